@@ -1,0 +1,1 @@
+"""A durable workflow engine for coding agents."""

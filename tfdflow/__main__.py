@@ -1,0 +1,3 @@
+from tfdflow.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The scheduler, next-step decisions, the run's lifecycle and operator commands."""

@@ -1,0 +1,1 @@
+"""Running gates, the pass cache and the layer lint."""

@@ -1,0 +1,1 @@
+"""The landing queue and the targets that it advances."""

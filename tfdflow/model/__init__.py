@@ -1,0 +1,1 @@
+"""Data and pure rules, with no I/O: config, workflow, roadmap, replies, events."""

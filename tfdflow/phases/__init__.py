@@ -1,0 +1,1 @@
+"""What each of the six phases does with a step."""

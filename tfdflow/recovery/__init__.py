@@ -1,0 +1,1 @@
+"""Evidence about unlanded work, its assessment, and clean-up."""

@@ -1,0 +1,1 @@
+"""Git: the sidecar's clone, the worktree pool, merges and refs."""

@@ -1,0 +1,1 @@
+"""What is stored beside the target: layout, journal, locks and operator notes."""

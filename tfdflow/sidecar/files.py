@@ -1,0 +1,39 @@
+"""Small file operations that must be right after a crash."""
+
+import os
+from pathlib import Path
+
+from tfdflow.model.errors import UserError
+from tfdflow.model.text import decode
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def bundled(folder: str) -> Path:
+    """`workflows` or `sidecar_templates`: inside the package in a wheel, beside it in a checkout."""
+    return _PACKAGE / folder if (_PACKAGE / folder).is_dir() else _PACKAGE.parent / folder
+
+
+def read_text(path: Path, max_bytes: int = 1_000_000) -> str:
+    """Read a file that a person saved."""
+    try:
+        with path.open("rb") as file:
+            return decode(file.read(max_bytes + 1), str(path), max_bytes)
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
+
+
+def write_atomically(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path)
+
+
+def tail(path: Path, size: int) -> str:
+    """The last `size` bytes of a file that may be huge or missing."""
+    try:
+        with path.open("rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - size))
+            return file.read(size).decode(errors="replace")
+    except FileNotFoundError:
+        return ""

@@ -1,0 +1,1 @@
+"""Team profiles, proposals and their confirmation."""

@@ -1,0 +1,1 @@
+"""Status, notes, timeline and report, read from the journal."""

@@ -1,0 +1,1 @@
+"""A team's wiki: sources, pages and a hash-chained log."""
