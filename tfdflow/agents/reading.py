@@ -1,0 +1,73 @@
+"""Finding JSON in output that may be huge, cut short or not text at all."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pydantic_core
+
+Json = dict[str, Any]
+
+MAX_BYTES = 4_000_000
+"""The longest reply, and the longest line of a stream, that is read."""
+_OBJECT_START = re.compile(r'\{\s*["}]')
+_TOO_DEEP = 500
+"""Fewer characters than it takes to exhaust the parser's stack."""
+
+
+class _Unnumbered(str):
+    """A JSON error works out its line and column from the start of the text, so many errors cost quadratic time."""
+
+    def count(self, *_: object) -> int:
+        return 0
+
+    rfind = count
+
+
+def last_object(text: str) -> Json | None:
+    """The last JSON object in `text` that is not part of another, in linear time."""
+    text, decoder, found, position = _Unnumbered(text), json.JSONDecoder(), None, 0
+    while start := _OBJECT_START.search(text, position):
+        try:
+            found, position = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            position = max(error.pos, start.start() + 1)
+        except (RecursionError, ValueError):
+            position = start.start() + _TOO_DEEP
+    return storable(found)
+
+
+def storable(value: object) -> Json | None:
+    """The object with half surrogate pairs replaced, or None if it is no object or nests too deeply to journal."""
+    try:
+        clean = pydantic_core.from_json(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (RecursionError, ValueError):
+        return None
+    return clean if isinstance(clean, dict) else None
+
+
+def event(line: str | bytes) -> Json:
+    """One line of a JSON-lines stream; empty if it is anything else."""
+    try:
+        value = json.loads(line)
+    except (RecursionError, ValueError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def events(path: Path) -> Iterator[Json]:
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        while line := file.readline(MAX_BYTES):
+            if line.startswith(b"{") and (found := event(line)):
+                yield found
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """A nested field, or None if any step is missing."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
