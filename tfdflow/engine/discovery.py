@@ -1,0 +1,103 @@
+"""What a repository says about itself, as settings for `tfdflow.toml`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from git import Git, GitCommandError
+
+from tfdflow.engine.team_file import TEAM_FILE, read_team_file
+from tfdflow.engine.toolchains import Checkout, find_commands
+from tfdflow.model.config import CI_FILES, CI_FILES_AT_ROOT
+from tfdflow.model.errors import UserError
+from tfdflow.model.globs import matching
+
+# Likeliest first. Both lists are matched against lower-case paths.
+_ROADMAPS = (
+    *("/docs/roadmap.md", "/roadmap.md", "/doc*/**/*roadmap*.md", "/specs/*/tasks.md", "/.kiro/specs/*/tasks.md"),
+    *("/todo.md", "/tasks.md", "/plan.md", "/backlog.md", "/docs/todo.md", "/docs/tasks.md", "/docs/plan.md"),
+)
+_DESIGN_DOCS = ("/architecture.md", "/design.md", "/doc*/*architecture*.md", "/doc*/*design*.md", "/doc*/adr-*.md")
+_ADR_FOLDERS = ("docs/adr/", "docs/adrs/", "docs/decisions/")
+_MAX_DOCS = 8
+# Files that only configure checks. Manifests stay open, since adding a dependency is ordinary work.
+_CHECK_CONFIGS = (
+    *("/ruff.toml", "/.ruff.toml", "/.flake8", "/.pylintrc", "/mypy.ini", "/.mypy.ini", "/pyrightconfig.json"),
+    *("/pytest.ini", "/tox.ini", "/noxfile.py", "/.coveragerc", "/.importlinter", "/.pre-commit-config.yaml"),
+    *("/.eslintrc*", "/eslint.config.*", "/.prettierrc*", "/biome.json*", "/jest.config.*", "/vitest.config.*"),
+    *("/clippy.toml", "/.clippy.toml", "/rustfmt.toml", "/.rustfmt.toml", "/deny.toml", "/.golangci.*"),
+    *("/.markdownlint*", f"/{TEAM_FILE}"),
+)
+_RUNNER_FILES = {"make": ("/GNUmakefile", "/makefile", "/Makefile"), "just": ("/justfile", "/Justfile")}
+
+
+def discover(repo: Path) -> dict[str, Any]:
+    """Settings for the repository whose root is `repo`. What was not found is left out."""
+    checkout = read_checkout(repo)
+    commands = find_commands(checkout)
+    team_gates = read_team_file(repo).settings.get("gates")
+    roadmap = _roadmap(checkout)
+    settings = {
+        "base": _base(repo),
+        "roadmap": roadmap,
+        "gates": [] if team_gates else commands.gates,  # a guess must not hide what the project wrote down
+        "setup": commands.setup,
+        "format": commands.format,
+        "docs": _design_docs(checkout, roadmap),
+        "protected": protected_paths(checkout, team_gates or commands.gates),
+    }
+    return {key: value for key, value in settings.items() if value}
+
+
+def read_checkout(repo: Path) -> Checkout:
+    listed = _git(repo, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+    return Checkout(repo, sorted({path for path in listed if path.isprintable() and (repo / path).is_file()}))
+
+
+def protected_paths(checkout: Checkout, gates: list[str]) -> list[str]:
+    """CI files, lint configuration, and the scripts that the gates run, directly or through make or just."""
+    words = {word.removeprefix("./") for gate in gates for word in re.findall(r"[\w./-]+", gate)}
+    runners = matching([name for word in words for name in _RUNNER_FILES.get(word, ())], checkout.files)
+    called = {word.removeprefix("./") for file in runners for word in re.findall(r"[\w./-]+", checkout.text(file))}
+    checks = {word for word in called if re.search(r"test|lint|check|verify|\bci\b", word.rpartition("/")[2])}
+    scripts = matching(["*.sh", "/scripts/", "/script/", "/bin/", "/gradlew", "/mvnw"], words | checks)
+    found = {*runners, *filter(checkout.has, scripts), *matching(_CHECK_CONFIGS, checkout.files)}
+    return [*CI_FILES, *CI_FILES_AT_ROOT, *(f"/{path}" for path in sorted(found))]
+
+
+def _git(repo: Path, *arguments: str) -> str:
+    try:
+        return str(Git().execute(["git", "-C", str(repo), *arguments]))
+    except GitCommandError as error:
+        raise UserError(f"git cannot read {repo}:{error.stderr}", "Give the path of a git repository.") from None
+
+
+def _base(repo: Path) -> str:
+    remote_head = _git(repo, "for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/origin/HEAD")
+    return remote_head or _git(repo, "branch", "--show-current")
+
+
+def _named(globs: tuple[str, ...], checkout: Checkout) -> list[str]:
+    spelling = {path.lower(): path for path in checkout.files if path.lower().endswith(".md")}
+    return list(dict.fromkeys(spelling[path] for glob in globs for path in matching([glob], spelling)))
+
+
+def _roadmap(checkout: Checkout) -> str | None:
+    """The likeliest file with an open task, else the likeliest with any."""
+    candidates = _named(_ROADMAPS, checkout)
+    boxes = rb"\[ \]", rb"\[[xX]\]"
+    return next((path for box in boxes for path in candidates if re.search(box, _start(checkout.root / path))), None)
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(1_000_000)
+
+
+def _design_docs(checkout: Checkout, roadmap: str | None) -> list[str]:
+    # spec-kit and Kiro keep a feature's design beside its tasks.
+    folder = roadmap.removesuffix("tasks.md") if roadmap and roadmap.endswith("/tasks.md") else None
+    beside = [f"{folder}{name}.md" for name in ("spec", "plan", "requirements", "design") if folder]
+    folders = [name for name in _ADR_FOLDERS if (checkout.root / name).is_dir()]
+    found = dict.fromkeys([*filter(checkout.has, beside), *folders, *_named(_DESIGN_DOCS, checkout)])
+    return [path for path in found if path != roadmap][:_MAX_DOCS]

@@ -1,0 +1,52 @@
+"""The configuration of a run: the project's file, over `.claude/team.md`, over the user's file."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tfdflow.engine.discovery import discover
+from tfdflow.engine.team_file import TEAM_FILE, read_team_file
+from tfdflow.model.config import CONFIG_FILE, Config
+from tfdflow.model.documents import read_toml, toml_line, validated
+from tfdflow.sidecar.files import read_text
+
+Settings = dict[str, Any]
+
+
+def load_config(repo: Path, file: Path | None = None) -> Config:
+    """`repo` is the target's root. Without any project file, what `init` would find stands in for one."""
+    # Each source is validated as it joins those known to be sound, so an error is always its own.
+    user = _read_over({}, user_config_file()) if user_config_file().exists() else {}
+    if file or (repo / CONFIG_FILE).exists():
+        project = _read_over(user, file or repo / CONFIG_FILE)
+    else:
+        project = {key: value for key, value in discover(repo).items() if key != "base"}
+    team = read_team_file(repo)
+    return validated(Config, merged(user | team.settings, project), str(repo / TEAM_FILE), team.line_of)
+
+
+def team_review_mode(repo: Path) -> str | None:
+    """As `.claude/team.md` gives it: "review" or "adversarial-review"."""
+    return read_team_file(repo).review_mode
+
+
+def user_config_file() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "tfdflow" / "config.toml"
+
+
+def merged(lower: Settings, upper: Settings) -> Settings:
+    result = lower | upper
+    for key, value in upper.items():
+        # A binding that names its agent stands alone: another agent's model would not suit it.
+        if isinstance(value, dict) and isinstance(lower.get(key), dict) and "agent" not in value:
+            result[key] = merged(lower[key], value)
+    return result
+
+
+def _read_over(lower: Settings, file: Path) -> Settings:
+    """The file's own settings, once they are known to make a valid configuration on top of `lower`."""
+    text = read_text(file)
+    settings = read_toml(text, str(file))
+    validated(Config, merged(lower, settings), str(file), partial(toml_line, text))
+    return settings
