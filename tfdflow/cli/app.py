@@ -9,7 +9,9 @@ from tfdflow.cli.output import say
 from tfdflow.model.errors import UserError
 
 # Each module has a `commands` Typer. The order here is the order in --help.
-COMMAND_MODULES: tuple[str, ...] = ()
+COMMAND_MODULES: tuple[str, ...] = (
+    "init",
+)
 
 app = typer.Typer(
     help="A durable workflow engine for coding agents.",

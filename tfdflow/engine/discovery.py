@@ -49,6 +49,10 @@ def discover(repo: Path) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value}
 
 
+def root_of(path: Path) -> Path:
+    return Path(_git(path, "rev-parse", "--show-toplevel"))
+
+
 def read_checkout(repo: Path) -> Checkout:
     listed = _git(repo, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
     return Checkout(repo, sorted({path for path in listed if path.isprintable() and (repo / path).is_file()}))
@@ -69,7 +73,8 @@ def _git(repo: Path, *arguments: str) -> str:
     try:
         return str(Git().execute(["git", "-C", str(repo), *arguments]))
     except GitCommandError as error:
-        raise UserError(f"git cannot read {repo}:{error.stderr}", "Give the path of a git repository.") from None
+        words = error.stderr.strip().removeprefix("stderr: '").removesuffix("'")
+        raise UserError(f"git cannot read {repo.absolute()}: {words}", "Give the path of a git repository.") from None
 
 
 def _base(repo: Path) -> str:

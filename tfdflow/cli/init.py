@@ -1,0 +1,55 @@
+"""`tfdflow init` and `tfdflow schema`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tfdflow.cli.output import HERE, Json, Repo, say, say_json
+
+commands = typer.Typer()
+
+
+@commands.command()
+def init(
+    repo: Repo = HERE,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
+    df12: Annotated[
+        Path | None, typer.Option("--from-df12", metavar="SIDECAR", help="Convert a df12-build sidecar's settings.")
+    ] = None,
+    skill: Annotated[bool, typer.Option("--skill", help="Install the skill for Claude Code and Codex.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write a tfdflow.toml from what the repository holds."""
+    from tfdflow.engine.discovery import root_of
+    from tfdflow.engine.starter import initialise
+
+    root = root_of(repo)
+    started = initialise(root, force=force, df12=df12, skill=skill)
+    if as_json:
+        say_json(asdict(started))
+        return
+    for name in started.written:
+        say(f"Wrote {root / name}")
+    found = started.settings | {"agents": started.agents}
+    for key in "base", "roadmap", "land", "gates", "setup", "format", "agents":
+        if value := found.get(key):
+            say(f"  {key:<8} " + (value if isinstance(value, str) else f"\n{'':11}".join(value)))
+    for heading, lines in ("Not found", started.missing), ("No counterpart", started.not_converted):
+        if lines:
+            say("\n  ".join([f"\n{heading}:", *lines]))
+    say("\nNext: tfdflow run --dry-run")
+
+
+@commands.command()
+def schema(kind: Annotated[Literal["config", "workflow"], typer.Argument()]) -> None:
+    """Print the JSON Schema of tfdflow.toml or of a workflow file, for an editor."""
+    if kind == "config":
+        from tfdflow.model.config import Config
+
+        say_json(Config.model_json_schema())
+    else:
+        from tfdflow.model.workflow import Workflow
+
+        say_json(Workflow.model_json_schema())
