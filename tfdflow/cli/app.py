@@ -11,6 +11,7 @@ from tfdflow.model.errors import UserError
 # Each module has a `commands` Typer. The order here is the order in --help.
 COMMAND_MODULES: tuple[str, ...] = (
     "init",
+    "roadmap",
 )
 
 app = typer.Typer(

@@ -1,0 +1,181 @@
+"""From a file's outline to its tasks, with what each one says it requires."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tfdflow.model.errors import UserError
+from tfdflow.model.roadmap.clauses import Clause, Reading, find_clauses, flatten, read_clause
+from tfdflow.model.roadmap.entries import Entries, Entry
+from tfdflow.model.roadmap.ids import Numbers, leading_id
+from tfdflow.model.roadmap.outline import Item, Outline, Section, descendants
+from tfdflow.model.roadmap.task import Problem, ProblemKind, RoadmapTask
+from tfdflow.model.text import one_line
+
+MAX_REFERENCES = 500_000
+
+
+class Reader:
+    """Reads a file once. Its problems are those of the text; the graph finds the rest."""
+
+    def __init__(self, source: str, name: str) -> None:
+        self.name = name
+        self.outline = Outline(source, name)
+        self.entries = Entries(self.outline)
+        self.tasks: dict[str, RoadmapTask] = {}
+        self.places: dict[str, Entry] = {}
+        self.problems: list[Problem] = []
+        ids = [entry.id for entry in self.entries.all]
+        self._ids = set(ids)
+        steps = self.entries.steps if self.entries.has_numbers else {}
+        self.numbers = Numbers([] if self.entries.form == "plain" else [*ids, *steps])
+        self._references = 0
+        self._items = {entry.item for entry in self.entries.all}
+        self._inside: dict[Entry | Section, list[Item]] = defaultdict(list)
+        self._texts: dict[Entry | Section, str] = {}
+        self._group_requires: dict[Entry, Reading] = {}
+        for entry in self.entries.all:
+            self._inside[entry.parent or entry.section].append(entry.item)
+        for entry in self.entries.all:
+            self._add(entry)
+        self._check_what_is_left()
+        self.tasks = dict(sorted(self.tasks.items(), key=lambda pair: pair[1].line))
+
+    def _report(self, line: int, kind: ProblemKind, text: str, task: str | None = None, blocks: bool = False) -> None:
+        self.problems.append(Problem(line + 1, kind, text, task, blocks))
+
+    def _add(self, entry: Entry) -> None:
+        reading = self._read_dependencies(entry)
+        if entry.group:
+            self._group_requires[entry] = reading
+            return
+        parent = entry.parent
+        task = RoadmapTask(
+            id=entry.id,
+            title=entry.title,
+            done=entry.item.done,
+            line=entry.item.start + 1,
+            text=self._text(entry),
+            requires=tuple(dict.fromkeys(reading.requires)),
+            external=tuple(dict.fromkeys(reading.external)),
+            step=entry.step,
+            parent=parent.id if parent and not parent.group else None,
+            addendum=entry.addendum,
+            optional=any(holder.item.optional for holder in _lineage(entry)),
+            parallel=entry.parallel,
+            surroundings=self._surroundings(entry),
+        )
+        if first := self.tasks.get(task.id):
+            text = f"{task.id} is also the id of the task on line {first.line}; renumber one of them"
+            self._report(entry.item.start, "duplicate", text, task.id, blocks=True)
+            # Keep an open one, so that nothing takes the id for finished.
+            if task.done or not first.done:
+                return
+        self.tasks[task.id], self.places[task.id] = task, entry
+
+    def _text(self, holder: Entry | Section) -> str:
+        if holder not in self._texts:
+            whole = holder.item if isinstance(holder, Entry) else holder
+            self._texts[holder] = self.outline.text(whole, self._inside[holder])
+        return self._texts[holder]
+
+    def _surroundings(self, entry: Entry) -> tuple[str, ...]:
+        sections = entry.section.lineage()
+        # The document's title and introduction belong to no phase.
+        introduction = [section for section in self.outline.sections[:2] if section.level < 2]
+        kept = [
+            section
+            for section in sections
+            if section is entry.section or section not in introduction or leading_id(section.title)
+        ]
+        holders: list[Entry | Section] = [*kept, *_lineage(entry)[:-1]]
+        return tuple(text for holder in holders if (text := self._text(holder)))
+
+    def _read_dependencies(self, entry: Entry) -> Reading:
+        total = Reading()
+        if entry.parent and (inherited := self._group_requires.get(entry.parent)):
+            total = Reading(list(inherited.requires), list(inherited.external))
+            self._count(len(total.requires) + len(total.external), entry.item.start)
+        doubtful: list[tuple[int, Clause, Reading]] = []
+        for line, clause, in_checklist in self._clauses(entry.item):
+            reading = self._read(clause, line)
+            if in_checklist:
+                doubtful.append((line, clause, reading))
+                continue
+            total.requires += reading.requires
+            total.external += reading.external
+            for doubt in reading.doubts:
+                self._report(line, "ambiguous", f"{_quote(clause)} {doubt}", entry.id)
+            for external in reading.external:
+                text = f'"{one_line(external, 100)}" is outside this roadmap, so nothing waits for it'
+                self._report(line, "external", text, entry.id)
+        own = {entry.id, *total.requires}
+        for line, clause, reading in doubtful:
+            if not own.issuperset(reading.requires):
+                text = f"{_quote(clause)} is in a checklist item, so the task does not wait for it"
+                self._report(line, "ambiguous", text, entry.id)
+        return total
+
+    def _clauses(self, item: Item, in_checklist: bool = False) -> Iterator[tuple[int, Clause, bool]]:
+        details = [child for child in item.children if child not in self._items and not child.quoted]
+        for paragraph in item.paragraphs:
+            for clause in find_clauses(paragraph.text):
+                yield paragraph.line, clause, in_checklist
+                if not clause.text and paragraph is item.paragraphs[-1] and not item.mark:
+                    # `Dependencies:`, then a bullet for each.
+                    for child in details:
+                        yield child.start, replace(clause, text=flatten(child.lead).rstrip(".")), in_checklist
+                    details = []
+        for child in details:
+            yield from self._clauses(child, in_checklist or bool(child.mark))
+
+    def _read(self, clause: Clause, line: int) -> Reading:
+        if self.entries.form == "plain":
+            return Reading([name for name in re.findall("`([^`]*)`", clause.text) if name in self._ids])
+        reading = read_clause(clause, self.numbers)
+        self._count(len(reading.requires), line)
+        if self.entries.form == "spec-kit":  # Its phases have no ids, and file order already covers them.
+            reading.requires = [name for name in reading.requires if name[0] == "T"]
+        return reading
+
+    def _count(self, references: int, line: int) -> None:
+        self._references += references
+        if self._references > MAX_REFERENCES:
+            raise UserError(
+                f"{self.name}:{line + 1}: the roadmap names more than {MAX_REFERENCES:,} dependencies",
+                "Require whole steps or phases instead of long ranges of tasks.",
+            )
+
+    def _check_what_is_left(self) -> None:
+        """Point out text that looks like a task or a dependency and was not read as one."""
+        for line in self.outline.swallowed:
+            text = "the checkboxes below are inside this block; close it, and leave a blank line after HTML"
+            self._report(line, "unscheduled", text)
+        for item in self.entries.without_id:
+            if not item.done:
+                self._report(item.start, "unscheduled", f'"{one_line(item.lead, 60)}" has no id, so it will not run')
+        for section in self.outline.sections:
+            for item in descendants(section):
+                if item.quoted and item.mark and not item.done:
+                    self._report(item.start, "unscheduled", "this checkbox is quoted or indented as code")
+                elif not item.mark and re.match(r"\[\s*[^\]\s]?\s*\]\s", item.lead):
+                    self._report(item.start, "unscheduled", "this is not a checkbox; write [ ] or [x]")
+            if self.entries.form == "dotted":
+                self._check_prose(section)
+
+    def _check_prose(self, section: Section) -> None:
+        bullets = [paragraph for item in section.children if not item.mark for paragraph in item.paragraphs]
+        for paragraph in section.paragraphs + bullets:
+            for clause in find_clauses(paragraph.text):
+                if self._read(clause, paragraph.line).requires:
+                    text = f"{_quote(clause)} belongs to no task, so nothing waits for it; move it into the tasks"
+                    self._report(paragraph.line, "ambiguous", text)
+
+
+def _lineage(entry: Entry) -> list[Entry]:
+    return [*_lineage(entry.parent), entry] if entry.parent else [entry]
+
+
+def _quote(clause: Clause) -> str:
+    return f'the dependency on "{one_line(clause.text, 80)}"'

@@ -1,0 +1,140 @@
+"""A roadmap: its tasks, their state, and the two edits that the host makes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from tfdflow.model.errors import UserError
+from tfdflow.model.roadmap.graph import Graph
+from tfdflow.model.roadmap.insertion import Insertion
+from tfdflow.model.roadmap.outline import MAX_BYTES
+from tfdflow.model.roadmap.reader import Reader
+from tfdflow.model.roadmap.task import Form, Problem, RoadmapTask
+from tfdflow.model.text import decode, one_line
+
+_FEW_DECLARE = 0.4
+
+
+@dataclass(frozen=True)
+class Roadmap:
+    source: str = field(repr=False)
+    """The file's text, with its byte-order mark and line endings."""
+    tasks: dict[str, RoadmapTask] = field(repr=False)
+    _reader: Reader = field(repr=False, compare=False)
+    _graph: Graph = field(repr=False, compare=False)
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.source.encode()
+
+    @property
+    def form(self) -> Form:
+        return self._reader.entries.form
+
+    @property
+    def needs(self) -> dict[str, tuple[str, ...]]:
+        """The tasks that each task waits for, done or not. Ticks do not change it."""
+        return self._graph.needs
+
+    @cached_property
+    def waiting(self) -> dict[str, list[str]]:
+        """For each open task that is not free to start, the first few open tasks in its way."""
+        return {task: others for task, others in self._graph.waiting(self.tasks).items() if others}
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """In line order. A tick settles a task's problems, except that its id is used twice."""
+        found = [*self._order_problems(), *self._cycle_problems()]
+        for problem in (*self._reader.problems, *self._graph.problems):
+            if problem.task not in self.tasks or not self.is_done(problem.task):
+                found.append(problem)
+            elif problem.blocks:
+                found.append(replace(problem, blocks=False))
+        return sorted(found, key=lambda problem: problem.line)
+
+    @cached_property
+    def blocked(self) -> dict[str, str]:
+        """Open tasks that must not run because of a problem of their own, with the reason."""
+        return {p.task: f"line {p.line}: {p.text}" for p in self.problems if p.blocks and p.task}
+
+    @cached_property
+    def ready(self) -> list[str]:
+        """Open tasks that wait for nothing, in file order. Optional tasks are left out."""
+        return [task for task in self._wanted() if task not in self.waiting and task not in self.blocked]
+
+    def is_done(self, task_id: str) -> bool:
+        return self.tasks[task_id].done
+
+    def critical_path(self) -> list[str]:
+        """The longest chain of open tasks that can run, first to run first."""
+        stuck = self._graph.dependants(self.blocked, self.tasks) if self.blocked else set()
+        runnable = [task for task in self._wanted() if task not in stuck]
+        return self._graph.longest_path(runnable) if runnable else []
+
+    def ticked(self, task_id: str) -> "Roadmap":
+        """A copy with one character changed."""
+        task = self.tasks[task_id]
+        if task.done:
+            return self
+        start = self._reader.outline.offsets[task.line - 1]
+        box = self.source.index("[", start) + 1
+        column = box - start
+        done = replace(task, done=True, text=f"{task.text[:column]}x{task.text[column + 1 :]}")
+        source = f"{self.source[:box]}x{self.source[box + 1 :]}"
+        return replace(self, source=source, tasks=self.tasks | {task_id: done})
+
+    def with_task(
+        self,
+        title: str,
+        details: Sequence[str],
+        requires: Sequence[str],
+        *,
+        step: str | None = None,
+        addendum_of: str | None = None,
+    ) -> tuple["Roadmap", str]:
+        """A copy with a new open task, and its id. With neither `step` nor `addendum_of`, it goes last."""
+        requires = list(dict.fromkeys(requires))
+        for name in requires:
+            if name not in self.tasks and name not in self._reader.numbers.known:
+                raise ValueError(f"the roadmap has no task, step or phase {name!r}")
+        offset, text, task_id = Insertion(self._reader, step, addendum_of).write(title, details, requires)
+        try:
+            grown = parse_roadmap((self.source[:offset] + text + self.source[offset:]).encode(), self._reader.name)
+        except UserError as error:
+            raise ValueError(error.cause) from None
+        # An unclosed code fence, say, would swallow the new task.
+        added = grown.tasks.get(task_id)
+        if not added or list(added.requires) != requires or grown.tasks.keys() != {*self.tasks, task_id}:
+            raise ValueError("a task written there would not be read back; see `tfdflow roadmap` for the cause")
+        if task_id in grown.blocked:
+            raise ValueError(f"the new task could never run: {grown.blocked[task_id]}")
+        return grown, task_id
+
+    def _wanted(self) -> list[str]:
+        return [task.id for task in self.tasks.values() if not task.done and not task.optional]
+
+    def _cycle_problems(self) -> list[Problem]:
+        problems = []
+        for cycle in self._graph.cycles(self.tasks):
+            text = f"{one_line(', '.join(cycle), 120)} wait for each other; remove one of their dependencies"
+            problems += [Problem(self.tasks[task].line, "cycle", text, task, blocks=True) for task in cycle]
+        return problems
+
+    def _order_problems(self) -> list[Problem]:
+        if self.form != "dotted":
+            return []
+        main = [task for task in self.tasks.values() if not task.addendum]
+        declaring = sum(bool(task.requires or task.external) for task in main)
+        silent = [task for task in main if not task.done and not task.requires]
+        if len(silent) < 2 or declaring >= _FEW_DECLARE * len(main):
+            return []
+        text = f"only {declaring} of {len(main)} tasks state dependencies, so tasks meant to run in order may overlap"
+        return [Problem(silent[0].line, "unordered", text)]
+
+
+def parse_roadmap(data: bytes, name: str) -> Roadmap:
+    """Read a roadmap. Only unreadable input raises; a defect in its tasks is one of its `problems`."""
+    decode(data, name, MAX_BYTES)
+    source = data.decode()  # Unlike `decode`, this keeps the byte-order mark.
+    reader = Reader(source, name)
+    return Roadmap(source, reader.tasks, reader, Graph(reader))
