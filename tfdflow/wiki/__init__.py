@@ -1,1 +1,1 @@
-"""A team's wiki: sources, pages and a hash-chained log."""
+"""A team's wiki: immutable sources, cited pages and a hash-chained log, changed only by confirmed proposals."""

@@ -1,0 +1,3 @@
+# Each name is a folder beside this file.
+teams:
+  - product
