@@ -1,1 +1,1 @@
-"""Team profiles, proposals and their confirmation."""
+"""Teams under `.tfd/`: reading them, proposing one for confirmation, and recording what it did."""
