@@ -1,9 +1,10 @@
 """`tfdflow wiki`: a team's wiki."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
@@ -22,6 +23,7 @@ commands = typer.Typer()
 wiki = typer.Typer(help="Keep and query a team's wiki.", no_args_is_help=True, rich_markup_mode=None)
 commands.add_typer(wiki, name="wiki")
 
+R = TypeVar("R")
 Root = Annotated[Path, typer.Option("--project-root", "--repo", help="The folder that holds .tfd/.")]
 TeamId = Annotated[str, typer.Option("--team-id", metavar="TEAM", help="The team's folder in .tfd/.")]
 ActorType = Annotated[Literal["user", "coordinator", "member"], typer.Option("--actor-type")]
@@ -126,25 +128,19 @@ def query(
 @wiki.command()
 def record_query(team_id: TeamId, record: Input, root: Root = HERE, as_json: Json = False) -> None:
     """Record a question and its answer."""
-    from tfdflow.wiki import records, store
-    from tfdflow.wiki.models import QueryRecord, from_json
+    from tfdflow.wiki import models, records
 
-    given = from_json(QueryRecord, *read_input(record))
-    with store.writing(root, team_id) as found:
-        entry = records.record_query(found, given)
-    _recorded(entry, as_json)
+    _record(root, team_id, models.from_json(models.QueryRecord, *read_input(record)), records.record_query, as_json)
 
 
 @wiki.command()
 def record_activity(team_id: TeamId, record: Input, root: Root = HERE, as_json: Json = False) -> None:
     """Record a milestone of work."""
-    from tfdflow.wiki import records, store
-    from tfdflow.wiki.models import ActivityRecord, from_json
+    from tfdflow.wiki import models, records
 
-    given = from_json(ActivityRecord, *read_input(record))
-    with store.writing(root, team_id) as found:
-        entry = records.record_activity(found, given)
-    _recorded(entry, as_json)
+    _record(
+        root, team_id, models.from_json(models.ActivityRecord, *read_input(record)), records.record_activity, as_json
+    )
 
 
 @wiki.command()
@@ -195,7 +191,11 @@ def _offer(found: "Wiki", proposal: "Proposal", as_json: bool) -> None:
         say(f"{text}\n\nTo go ahead, save the JSON as FILE and run: {command}", error=True)
 
 
-def _recorded(entry: "Entry", as_json: bool) -> None:
+def _record(root: Path, team_id: str, given: R, append: "Callable[[Wiki, R], Entry]", as_json: bool) -> None:
+    from tfdflow.wiki import store
+
+    with store.writing(root, team_id) as found:
+        entry = append(found, given)
     _report(as_json, f"Recorded in {entry.record.get('detail', 'log.md')}", **entry.model_dump())
 
 
