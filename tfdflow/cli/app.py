@@ -11,7 +11,10 @@ from tfdflow.model.errors import UserError
 # Each module has a `commands` Typer. The order here is the order in --help.
 COMMAND_MODULES: tuple[str, ...] = (
     "init",
+    "layers",
     "roadmap",
+    "team",
+    "wiki",
 )
 
 app = typer.Typer(

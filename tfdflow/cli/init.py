@@ -22,8 +22,8 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Write a tfdflow.toml from what the repository holds."""
-    from tfdflow.engine.discovery import root_of
     from tfdflow.engine.starter import initialise
+    from tfdflow.repo.checkout import root_of
 
     root = root_of(repo)
     started = initialise(root, force=force, df12=df12, skill=skill)

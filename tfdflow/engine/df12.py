@@ -1,6 +1,5 @@
 """A df12-build sidecar's `args.json` and `odw.config.json`, as settings for `tfdflow.toml`."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -12,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from tfdflow.model.base import Data
 from tfdflow.model.config import BuiltInAgent, Config
 from tfdflow.model.documents import validated
-from tfdflow.model.errors import UserError
+from tfdflow.model.json_text import read_json
 from tfdflow.sidecar.files import read_text
 
 _ROLES = {
@@ -113,10 +112,7 @@ def convert(sidecar: Path) -> tuple[dict[str, Any], list[str]]:
 
 
 def _read(model: type[F], file: Path) -> F:
-    try:
-        return validated(model, json.loads(read_text(file)), str(file))
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{file}:{getattr(error, 'lineno', 1)}: {error}", "Correct the JSON.") from None
+    return validated(model, read_json(read_text(file), str(file)), str(file))
 
 
 def _given(table: dict[str, Any]) -> dict[str, Any]:

@@ -4,13 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from git import Git, GitCommandError
-
 from tfdflow.engine.team_file import TEAM_FILE, read_team_file
 from tfdflow.engine.toolchains import Checkout, find_commands
 from tfdflow.model.config import CI_FILES, CI_FILES_AT_ROOT
-from tfdflow.model.errors import UserError
 from tfdflow.model.globs import matching
+from tfdflow.repo.checkout import default_base, files_in
 
 # Likeliest first. Both lists are matched against lower-case paths.
 _ROADMAPS = (
@@ -38,7 +36,7 @@ def discover(repo: Path) -> dict[str, Any]:
     team_gates = read_team_file(repo).settings.get("gates")
     roadmap = _roadmap(checkout)
     settings = {
-        "base": _base(repo),
+        "base": default_base(repo),
         "roadmap": roadmap,
         "gates": [] if team_gates else commands.gates,  # a guess must not hide what the project wrote down
         "setup": commands.setup,
@@ -49,13 +47,8 @@ def discover(repo: Path) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value}
 
 
-def root_of(path: Path) -> Path:
-    return Path(_git(path, "rev-parse", "--show-toplevel"))
-
-
 def read_checkout(repo: Path) -> Checkout:
-    listed = _git(repo, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
-    return Checkout(repo, sorted({path for path in listed if path.isprintable() and (repo / path).is_file()}))
+    return Checkout(repo, [path for path in files_in(repo) if path.isprintable()])
 
 
 def protected_paths(checkout: Checkout, gates: list[str]) -> list[str]:
@@ -67,19 +60,6 @@ def protected_paths(checkout: Checkout, gates: list[str]) -> list[str]:
     scripts = matching(["*.sh", "/scripts/", "/script/", "/bin/", "/gradlew", "/mvnw"], words | checks)
     found = {*runners, *filter(checkout.has, scripts), *matching(_CHECK_CONFIGS, checkout.files)}
     return [*CI_FILES, *CI_FILES_AT_ROOT, *(f"/{path}" for path in sorted(found))]
-
-
-def _git(repo: Path, *arguments: str) -> str:
-    try:
-        return str(Git().execute(["git", "-C", str(repo), *arguments]))
-    except GitCommandError as error:
-        words = error.stderr.strip().removeprefix("stderr: '").removesuffix("'")
-        raise UserError(f"git cannot read {repo.absolute()}: {words}", "Give the path of a git repository.") from None
-
-
-def _base(repo: Path) -> str:
-    remote_head = _git(repo, "for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/origin/HEAD")
-    return remote_head or _git(repo, "branch", "--show-current")
 
 
 def _named(globs: tuple[str, ...], checkout: Checkout) -> list[str]:

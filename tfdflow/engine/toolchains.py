@@ -1,6 +1,5 @@
 """The commands with which a project sets itself up, checks itself and formats itself."""
 
-import json
 import re
 import shlex
 from dataclasses import dataclass, field
@@ -8,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tfdflow.model.documents import read_toml
-from tfdflow.model.errors import UserError
 from tfdflow.model.globs import matching
+from tfdflow.model.json_text import read_json
 from tfdflow.sidecar.files import read_text
 
 # Task names, cheapest first, as Makefiles, justfiles and package.json use them.
@@ -79,10 +78,7 @@ def _task_runner(checkout: Checkout) -> tuple[Commands, str]:
 
 
 def _node(checkout: Checkout) -> Commands:
-    try:
-        package = json.loads(checkout.text("package.json") or "{}")
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{checkout.root / 'package.json'}: {error}", "Correct the JSON.") from None
+    package = read_json(checkout.text("package.json") or "{}", str(checkout.root / "package.json"))
     scripts = {name: str(text) for name, text in _table(package, "scripts").items()}
     managers = {
         "pnpm-lock.yaml": "pnpm install --frozen-lockfile",

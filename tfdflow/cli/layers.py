@@ -1,0 +1,45 @@
+"""`tfdflow layers`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, say, say_json
+from tfdflow.model.text import count
+
+commands = typer.Typer()
+
+
+@commands.command()
+def layers(
+    repo: Repo = HERE,
+    config: ConfigFile = None,
+    as_json: Json = False,
+    # A run passes its frozen layers, so that a task cannot loosen them by editing tfdflow.toml.
+    frozen: Annotated[str | None, typer.Option("--layers-json", hidden=True)] = None,
+) -> None:
+    """Check that no lower layer imports a higher one."""
+    from tfdflow.engine.settings import load_config
+    from tfdflow.gates.layers.lint import default_layers, lint
+    from tfdflow.model.config import Config
+    from tfdflow.model.documents import validated
+    from tfdflow.model.json_text import read_json
+    from tfdflow.repo.checkout import root_of
+
+    root = root_of(repo)
+    if frozen is None:
+        settings = load_config(root, config)
+    else:
+        settings = validated(Config, {"layers": read_json(frozen, "--layers-json")}, "--layers-json")
+    report = lint(root, settings.layers or default_layers())
+    if as_json:
+        say_json(asdict(report))
+    else:
+        for problem in report.problems:
+            say(f"{problem.file}:{problem.line}: {problem.message}\n  Why: {problem.why}\n  Fix: {problem.fix}")
+        sizes = ", ".join(f"{name} {size:,}" for name, size in report.files.items())
+        say(f"{count(len(report.problems), 'problem')} in {count(sum(report.files.values()), 'file')} ({sizes})")
+        if not any(report.files.values()):
+            say("No source file is in any layer. Give each layer's paths under [[layers]] in tfdflow.toml.")
+    raise typer.Exit(1 if report.problems else 0)

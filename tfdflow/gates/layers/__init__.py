@@ -1,0 +1,1 @@
+"""The layer lint: a lower layer may not import a higher one."""

@@ -1,0 +1,78 @@
+"""The user's repository. tfdflow reads it, and writes only objects and `tfdflow/*` branches."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+
+from tfdflow.model.errors import UserError
+from tfdflow.repo.git import Git, Settings
+from tfdflow.sidecar.layout import repository_root
+
+TASK_BRANCHES = "tfdflow/task/"
+QUIET_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
+_INHERITED = re.compile(
+    r"(user|author|committer|gpg|credential|url|http|lfs|filter|protocol|ssh)\.|commit\.gpgsign"
+    r"|core\.(sshcommand|autocrlf|eol|excludesfile)$|submodule\..*\.url$"
+)
+
+
+class Checkout:
+    def __init__(self, path: Path) -> None:
+        self.root = repository_root(path)
+        self.git = Git(self.root)
+
+    @cached_property
+    def git_folder(self) -> Path:
+        return Path(self.git("rev-parse", "--path-format=absolute", "--git-common-dir"))
+
+    @cached_property
+    def settings(self) -> Settings:
+        """Its identity, signing and credentials, conditional includes applied."""
+        entries = (entry.partition("\n") for entry in self.git.fields("config", "--list", "-z"))
+        return [(key, value if has_value else "true") for key, has_value, value in entries if _INHERITED.match(key)]
+
+    def _origin(self, *options: str) -> str | None:
+        url = self.git.ask("remote", "get-url", *options, "origin")
+        return str((self.root / url).resolve()) if url and (self.root / url).exists() else url
+
+    @cached_property
+    def fetch_url(self) -> str | None:
+        return self._origin()
+
+    @cached_property
+    def push_url(self) -> str | None:
+        return self._origin("--push")
+
+    def default_base(self) -> str:
+        if known := self.git.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"):
+            return known.removeprefix("refs/remotes/origin/")
+        if self.fetch_url:
+            listing = self.git.attempt("ls-remote", "--symref", "origin", "HEAD", seconds=30).out.decode()
+            if found := re.match(r"ref: refs/heads/(\S+)\tHEAD", listing):
+                return found[1]
+        if current := self.git.ask("branch", "--show-current"):
+            return current
+        raise UserError("no branch is checked out, so the base is unknown", 'Set base = "main" in tfdflow.toml.')
+
+    def branches(self, *patterns: str) -> dict[str, str]:
+        listing = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", *patterns)
+        return dict(line.split(" ") for line in listing.splitlines())
+
+    def move_branch(self, branch: str, commit: str, source: Path) -> str | None:
+        """Fast-forward a branch to a commit from `source`, or return git's reason for not doing so.
+
+        `fetch` refuses a branch that is checked out, where `update-ref` would let the next commit undo the move.
+        """
+        done = self.git.attempt(*QUIET_FETCH, "--update-shallow", str(source), f"{commit}:refs/heads/{branch}")
+        return (done.err.strip() or "it has other commits") if done.status else None
+
+    def delete_branch(self, branch: str, commit: str) -> bool:
+        """Only if it still is at `commit` and is not checked out."""
+        unmoved = self.git.resolve(f"refs/heads/{branch}") == commit
+        return unmoved and self.git.ask("branch", "-D", branch) is not None
+
+    def edits(self) -> str:
+        """Changes whenever a file in the checkout does."""
+        names = self.git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+        paths = {name: self.root / name for name in names}
+        return "\n".join(f"{name} {path.lstat().st_mtime_ns if path.exists() else 0}" for name, path in paths.items())
