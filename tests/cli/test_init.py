@@ -163,8 +163,9 @@ def test_the_command_works_from_a_subfolder_and_refuses_what_is_not_a_repository
     assert json.loads(done.stdout)["settings"]["roadmap"] == "docs/roadmap.md"
     refused = tfdflow("init", repo / "absent")
     assert refused.returncode == 2
-    assert "Give the path of a git repository" in refused.stderr
+    assert "absent" in refused.stderr
 
 
 def test_the_schema_describes_the_keys():
     assert "clean checkout" in json.loads(tfdflow("schema", "config").stdout)["properties"]["gates"]["description"]
+    assert "nodes" in json.loads(tfdflow("schema", "workflow").stdout)["properties"]

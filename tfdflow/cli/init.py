@@ -23,9 +23,9 @@ def init(
 ) -> None:
     """Write a tfdflow.toml from what the repository holds."""
     from tfdflow.engine.starter import initialise
-    from tfdflow.repo.checkout import root_of
+    from tfdflow.repo.checkout import Checkout
 
-    root = root_of(repo)
+    root = Checkout(repo).root
     started = initialise(root, force=force, df12=df12, skill=skill)
     if as_json:
         say_json(asdict(started))
@@ -45,11 +45,7 @@ def init(
 @commands.command()
 def schema(kind: Annotated[Literal["config", "workflow"], typer.Argument()]) -> None:
     """Print the JSON Schema of tfdflow.toml or of a workflow file, for an editor."""
-    if kind == "config":
-        from tfdflow.model.config import Config
+    from tfdflow.model.config import Config
+    from tfdflow.model.workflow import Workflow
 
-        say_json(Config.model_json_schema())
-    else:
-        from tfdflow.model.workflow import Workflow
-
-        say_json(Workflow.model_json_schema())
+    say_json((Config if kind == "config" else Workflow).model_json_schema())

@@ -25,9 +25,9 @@ def layers(
     from tfdflow.model.config import Config
     from tfdflow.model.documents import validated
     from tfdflow.model.json_text import read_json
-    from tfdflow.repo.checkout import root_of
+    from tfdflow.repo.checkout import Checkout
 
-    root = root_of(repo)
+    root = Checkout(repo).root
     if frozen is None:
         settings = load_config(root, config)
     else:

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from tfdflow.engine.team_file import TEAM_FILE, read_team_file
-from tfdflow.engine.toolchains import Checkout, find_commands
+from tfdflow.engine.toolchains import Project, find_commands
 from tfdflow.model.config import CI_FILES, CI_FILES_AT_ROOT
 from tfdflow.model.globs import matching
-from tfdflow.repo.checkout import default_base, files_in
+from tfdflow.repo.listing import files_in
 
 # Likeliest first. Both lists are matched against lower-case paths.
 _ROADMAPS = (
@@ -31,47 +31,46 @@ _RUNNER_FILES = {"make": ("/GNUmakefile", "/makefile", "/Makefile"), "just": ("/
 
 def discover(repo: Path) -> dict[str, Any]:
     """Settings for the repository whose root is `repo`. What was not found is left out."""
-    checkout = read_checkout(repo)
-    commands = find_commands(checkout)
+    project = read_project(repo)
+    commands = find_commands(project)
     team_gates = read_team_file(repo).settings.get("gates")
-    roadmap = _roadmap(checkout)
+    roadmap = _roadmap(project)
     settings = {
-        "base": default_base(repo),
         "roadmap": roadmap,
         "gates": [] if team_gates else commands.gates,  # a guess must not hide what the project wrote down
         "setup": commands.setup,
         "format": commands.format,
-        "docs": _design_docs(checkout, roadmap),
-        "protected": protected_paths(checkout, team_gates or commands.gates),
+        "docs": _design_docs(project, roadmap),
+        "protected": protected_paths(project, team_gates or commands.gates),
     }
     return {key: value for key, value in settings.items() if value}
 
 
-def read_checkout(repo: Path) -> Checkout:
-    return Checkout(repo, [path for path in files_in(repo) if path.isprintable()])
+def read_project(repo: Path) -> Project:
+    return Project(repo, [path for path in files_in(repo) if path.isprintable()])
 
 
-def protected_paths(checkout: Checkout, gates: list[str]) -> list[str]:
+def protected_paths(project: Project, gates: list[str]) -> list[str]:
     """CI files, lint configuration, and the scripts that the gates run, directly or through make or just."""
     words = {word.removeprefix("./") for gate in gates for word in re.findall(r"[\w./-]+", gate)}
-    runners = matching([name for word in words for name in _RUNNER_FILES.get(word, ())], checkout.files)
-    called = {word.removeprefix("./") for file in runners for word in re.findall(r"[\w./-]+", checkout.text(file))}
+    runners = matching([name for word in words for name in _RUNNER_FILES.get(word, ())], project.files)
+    called = {word.removeprefix("./") for file in runners for word in re.findall(r"[\w./-]+", project.text(file))}
     checks = {word for word in called if re.search(r"test|lint|check|verify|\bci\b", word.rpartition("/")[2])}
     scripts = matching(["*.sh", "/scripts/", "/script/", "/bin/", "/gradlew", "/mvnw"], words | checks)
-    found = {*runners, *filter(checkout.has, scripts), *matching(_CHECK_CONFIGS, checkout.files)}
+    found = {*runners, *filter(project.has, scripts), *matching(_CHECK_CONFIGS, project.files)}
     return [*CI_FILES, *CI_FILES_AT_ROOT, *(f"/{path}" for path in sorted(found))]
 
 
-def _named(globs: tuple[str, ...], checkout: Checkout) -> list[str]:
-    spelling = {path.lower(): path for path in checkout.files if path.lower().endswith(".md")}
+def _named(globs: tuple[str, ...], project: Project) -> list[str]:
+    spelling = {path.lower(): path for path in project.files if path.lower().endswith(".md")}
     return list(dict.fromkeys(spelling[path] for glob in globs for path in matching([glob], spelling)))
 
 
-def _roadmap(checkout: Checkout) -> str | None:
+def _roadmap(project: Project) -> str | None:
     """The likeliest file with an open task, else the likeliest with any."""
-    candidates = _named(_ROADMAPS, checkout)
+    candidates = _named(_ROADMAPS, project)
     boxes = rb"\[ \]", rb"\[[xX]\]"
-    return next((path for box in boxes for path in candidates if re.search(box, _start(checkout.root / path))), None)
+    return next((path for box in boxes for path in candidates if re.search(box, _start(project.root / path))), None)
 
 
 def _start(path: Path) -> bytes:
@@ -79,10 +78,10 @@ def _start(path: Path) -> bytes:
         return file.read(1_000_000)
 
 
-def _design_docs(checkout: Checkout, roadmap: str | None) -> list[str]:
+def _design_docs(project: Project, roadmap: str | None) -> list[str]:
     # spec-kit and Kiro keep a feature's design beside its tasks.
     folder = roadmap.removesuffix("tasks.md") if roadmap and roadmap.endswith("/tasks.md") else None
     beside = [f"{folder}{name}.md" for name in ("spec", "plan", "requirements", "design") if folder]
-    folders = [name for name in _ADR_FOLDERS if (checkout.root / name).is_dir()]
-    found = dict.fromkeys([*filter(checkout.has, beside), *folders, *_named(_DESIGN_DOCS, checkout)])
+    folders = [name for name in _ADR_FOLDERS if (project.root / name).is_dir()]
+    found = dict.fromkeys([*filter(project.has, beside), *folders, *_named(_DESIGN_DOCS, project)])
     return [path for path in found if path != roadmap][:_MAX_DOCS]

@@ -18,10 +18,8 @@ def load_config(repo: Path, file: Path | None = None) -> Config:
     """`repo` is the target's root. Without any project file, what `init` would find stands in for one."""
     # Each source is validated as it joins those known to be sound, so an error is always its own.
     user = _read_over({}, user_config_file()) if user_config_file().exists() else {}
-    if file or (repo / CONFIG_FILE).exists():
-        project = _read_over(user, file or repo / CONFIG_FILE)
-    else:
-        project = {key: value for key, value in discover(repo).items() if key != "base"}
+    file = file or (repo / CONFIG_FILE if (repo / CONFIG_FILE).exists() else None)
+    project = _read_over(user, file) if file else discover(repo)
     team = read_team_file(repo)
     return validated(Config, merged(user | team.settings, project), str(repo / TEAM_FILE), team.line_of)
 

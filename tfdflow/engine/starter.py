@@ -1,6 +1,7 @@
 """`tfdflow init`: the first `tfdflow.toml`, and the skill with which an agent drives tfdflow."""
 
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,11 @@ import tomlkit
 
 from tfdflow.agents.registry import installed
 from tfdflow.engine.df12 import convert
-from tfdflow.engine.discovery import discover, protected_paths, read_checkout
+from tfdflow.engine.discovery import discover, protected_paths, read_project
 from tfdflow.engine.team_file import read_team_file
 from tfdflow.model.config import CONFIG_FILE
 from tfdflow.model.errors import UserError
+from tfdflow.repo.checkout import Checkout
 from tfdflow.sidecar.files import bundled, read_text, write_atomically
 
 SKILL_FILES = (".claude/skills/tfdflow/SKILL.md", ".agents/skills/tfdflow/SKILL.md")  # Claude Code's, Codex's
@@ -41,9 +43,11 @@ def initialise(repo: Path, *, force: bool = False, df12: Path | None = None, ski
         files = dict.fromkeys(SKILL_FILES, read_text(bundled("sidecar_templates") / "skill" / "SKILL.md"))
     if df12 or not (skill and (repo / CONFIG_FILE).exists()):
         started.settings = discover(repo)
+        with suppress(UserError):
+            started.settings["base"] = Checkout(repo).default_base()
         if df12:
             converted, started.not_converted = convert(df12)
-            started.settings |= converted | {"protected": protected_paths(read_checkout(repo), converted["gates"])}
+            started.settings |= converted | {"protected": protected_paths(read_project(repo), converted["gates"])}
         team_gates = read_team_file(repo).settings.get("gates")
         found = {"gates": team_gates, "agents": started.agents} | started.settings
         started.missing = [advice for key, advice in _ADVICE.items() if not found.get(key)]

@@ -34,7 +34,7 @@ class Commands:
 
 
 @dataclass
-class Checkout:
+class Project:
     root: Path
     files: list[str]
 
@@ -45,14 +45,14 @@ class Checkout:
         return read_text(self.root / path) if self.has(path) else ""
 
 
-def find_commands(checkout: Checkout) -> Commands:
+def find_commands(project: Project) -> Commands:
     """A Makefile or justfile speaks for the whole project; without one, each toolchain adds its own."""
-    runner, script = _task_runner(checkout)
-    python = _python(checkout)
+    runner, script = _task_runner(project)
+    python = _python(project)
     if runner.gates and re.search(r"-m venv|virtualenv|uv (sync|venv|run)", script):
         python.setup = []  # the script makes its own environment
     prefix = 'PATH="$PWD/.venv/bin:$PATH" ' if python.setup else ""
-    found = [python, _node(checkout), _compiled(checkout)]
+    found = [python, _node(project), _compiled(project)]
     gates = [prefix + gate for gate in runner.gates]
     if all(gate.split()[-1] in _CHECKS[:-2] for gate in gates):  # none of them runs the tests
         gates += [gate for commands in found for gate in commands.gates]
@@ -63,9 +63,9 @@ def find_commands(checkout: Checkout) -> Commands:
     )
 
 
-def _task_runner(checkout: Checkout) -> tuple[Commands, str]:
+def _task_runner(project: Project) -> tuple[Commands, str]:
     for program, names in ("make", ("GNUmakefile", "makefile", "Makefile")), ("just", ("justfile", "Justfile")):
-        script = next(filter(None, map(checkout.text, names)), "")
+        script = next(filter(None, map(project.text, names)), "")
         rules = re.findall(r"(?m)^@?([\w-]+)(?: [^:=\n]*(?:=['\"][^:\n]*)?)?:(?!:?=)([^#\n]*)", script)
         needs = {target: prerequisites.split() for target, prerequisites in rules}
         chosen = [name for name in _CHECKS if name in needs]
@@ -77,16 +77,16 @@ def _task_runner(checkout: Checkout) -> tuple[Commands, str]:
     return Commands(), ""
 
 
-def _node(checkout: Checkout) -> Commands:
-    package = read_json(checkout.text("package.json") or "{}", str(checkout.root / "package.json"))
+def _node(project: Project) -> Commands:
+    package = read_json(project.text("package.json") or "{}", str(project.root / "package.json"))
     scripts = {name: str(text) for name, text in _table(package, "scripts").items()}
     managers = {
         "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
-        "yarn.lock": "yarn install --immutable" if checkout.has(".yarnrc.yml") else "yarn install --frozen-lockfile",
+        "yarn.lock": "yarn install --immutable" if project.has(".yarnrc.yml") else "yarn install --frozen-lockfile",
         "bun.lock": "bun install --frozen-lockfile",
         "package-lock.json": "npm ci",
     }
-    setup = [command for lockfile, command in managers.items() if checkout.has(lockfile)][:1]
+    setup = [command for lockfile, command in managers.items() if project.has(lockfile)][:1]
     if not setup and (_table(package, "dependencies") or _table(package, "devDependencies")):
         setup = ["npm install --no-package-lock"]
     run = f"{setup[0].split()[0] if setup else 'npm'} run"
@@ -99,27 +99,27 @@ def _node(checkout: Checkout) -> Commands:
     )
 
 
-def _python(checkout: Checkout) -> Commands:
-    tests = matching(["test_*.py", "*_test.py", "tests.py"], checkout.files)
+def _python(project: Project) -> Commands:
+    tests = matching(["test_*.py", "*_test.py", "tests.py"], project.files)
     requirements = matching(
-        ["/requirements.txt", "/requirements[-_]dev.txt", "/requirements[-_]test.txt"], checkout.files
+        ["/requirements.txt", "/requirements[-_]dev.txt", "/requirements[-_]test.txt"], project.files
     )
-    project = read_toml(checkout.text("pyproject.toml"), str(checkout.root / "pyproject.toml"))
-    installable = checkout.has("setup.py") or "project" in project or "build-system" in project
+    pyproject = read_toml(project.text("pyproject.toml"), str(project.root / "pyproject.toml"))
+    installable = project.has("setup.py") or "project" in pyproject or "build-system" in pyproject
     if not (installable or requirements):
-        return Commands(gates=[_plain_python_gate(checkout, tests)] if tests else [])
+        return Commands(gates=[_plain_python_gate(project, tests)] if tests else [])
 
-    extras = [name for name in _TEST_EXTRAS if name in _table(project, "project", "optional-dependencies")]
-    groups = [name for name in _TEST_EXTRAS if name in _table(project, "dependency-groups")]
-    declared = "\n".join(map(checkout.text, ["pyproject.toml", *requirements]))
+    extras = [name for name in _TEST_EXTRAS if name in _table(pyproject, "project", "optional-dependencies")]
+    groups = [name for name in _TEST_EXTRAS if name in _table(pyproject, "dependency-groups")]
+    declared = "\n".join(map(project.text, ["pyproject.toml", *requirements]))
     tools = set(re.findall(r"(?m)(?:^|[\"'])(pytest|ruff|black)\b", declared))
-    django = checkout.has("manage.py") and "pytest" not in tools
+    django = project.has("manage.py") and "pytest" not in tools
     with_extras = "".join(f" --extra {name}" for name in extras)
     with_groups = "".join(f" --group {name}" for name in groups)
-    if checkout.has("uv.lock"):
+    if project.has("uv.lock"):
         setup = [f"uv sync{with_extras}{with_groups}"]
         setup += ["uv pip install --python .venv pytest"] if tests and not django and "pytest" not in tools else []
-    elif checkout.has("poetry.lock"):
+    elif project.has("poetry.lock"):
         setup = [_OWN_VENV, f". .venv/bin/activate && poetry install{with_extras.replace('--extra', '--extras')}"]
     else:
         wanted = [f"-r {name}" for name in requirements]
@@ -135,7 +135,7 @@ def _python(checkout: Checkout) -> Commands:
         commands.gates.append(".venv/bin/python manage.py test" if django else ".venv/bin/python -m pytest")
     # A formatter that the project does not already use would rewrite every file.
     if "ruff" in tools and (
-        "[tool.ruff.format]" in declared or "ruff-format" in checkout.text(".pre-commit-config.yaml")
+        "[tool.ruff.format]" in declared or "ruff-format" in project.text(".pre-commit-config.yaml")
     ):
         commands.format.append(".venv/bin/ruff format .")
     elif "black" in tools:
@@ -143,23 +143,23 @@ def _python(checkout: Checkout) -> Commands:
     return commands
 
 
-def _plain_python_gate(checkout: Checkout, tests: list[str]) -> str:
+def _plain_python_gate(project: Project, tests: list[str]) -> str:
     """For a project with nothing to install. `-m` puts the worktree first on the import path."""
     folder, *others = {str(PurePosixPath(test).parent) for test in tests}
-    if not others and all("TestCase" in checkout.text(test) and not test.endswith("_test.py") for test in tests):
+    if not others and all("TestCase" in project.text(test) and not test.endswith("_test.py") for test in tests):
         return f"python3 -m unittest discover -s {shlex.quote(folder)}"
     return "python3 -m pytest"
 
 
-def _compiled(checkout: Checkout) -> Commands:
-    commands = Commands(gates=[gate for manifest, gate in _ONE_COMMAND.items() if checkout.has(manifest)])
+def _compiled(project: Project) -> Commands:
+    commands = Commands(gates=[gate for manifest, gate in _ONE_COMMAND.items() if project.has(manifest)])
     for program, wrapper in ("gradle", "gradlew"), ("mvn", "mvnw"):
-        if checkout.has(wrapper):
+        if project.has(wrapper):
             commands.gates = [gate.replace(program, f"./{wrapper}") for gate in commands.gates]
-    if checkout.has("Cargo.toml"):
+    if project.has("Cargo.toml"):
         commands.gates.append("cargo test --workspace")
         commands.format.append("cargo fmt --all")
-    if checkout.has("go.mod"):
+    if project.has("go.mod"):
         commands.gates += ["go vet ./...", "go test ./..."]
         commands.format.append("go fmt ./...")
     return commands

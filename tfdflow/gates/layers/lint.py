@@ -10,7 +10,7 @@ from tfdflow.gates.layers.modules import EVERYTHING, Import, Module, Unparsed
 from tfdflow.gates.layers.scripts import ScriptReader
 from tfdflow.model.config import Layer
 from tfdflow.model.globs import matching
-from tfdflow.repo.checkout import files_in
+from tfdflow.repo.listing import files_in
 
 MAX_BYTES = 2_000_000
 _SUFFIXES = python.SUFFIXES + specifiers.SUFFIXES
