@@ -12,6 +12,9 @@ from markdown_it import MarkdownIt
 
 from tfdflow.model.roadmap.ids import NUMBER, Numbers, parts
 
+MAX_REFERENCES = 500_000
+
+# The words that open a clause. Those that are also everyday nouns need a colon.
 KEYWORD = re.compile(
     r"\b(?:requires|depends?\s+(?:up)?on|dependent\s+on|blocked\s+(?:by|on)"
     r"|(?:dependenc(?:y|ies)|depends|deps|pre-?requisites?)(?=\s?:))\b",
@@ -22,37 +25,43 @@ _HINT = re.compile("requi|dep[es]|blocked", re.IGNORECASE)
 _CODE = r"`[^`]*`"
 _FULL_STOP = r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)\.(?=\s|\[\^|$)"
 _KEYWORD_OUTSIDE_CODE = re.compile(rf"{_CODE}|(?P<keyword>{KEYWORD.pattern})(?P<colon>\s?:)?\s*", re.IGNORECASE)
+# A full stop, a word that turns to other tasks, or the next label, such as `Success:`.
 _CLAUSE_END = re.compile(
     rf"{_CODE}|[()]|(?P<stop>{_FULL_STOP}|\b(?i:see|informs|unlocks|unblocks|enables|(?<=[;,] )blocks|but not)\b"
     r"|(?<=\s)[A-Z][a-z]+(?: [A-Za-z]+)?:(?!\s*T?\d))"
 )
-_SENTENCE_END = re.compile(rf"{_CODE}|(?P<stop>{_FULL_STOP})")
+_SENTENCE_END = re.compile(rf"{_CODE}|(?<=.)(?P<stop>{_FULL_STOP})")
 _SEPARATOR = re.compile(
     rf"{_CODE}|\"[^\"]{{0,200}}\"|“[^”]{{0,200}}”|[()]"
     r"|(?P<separator>[,;&+]|(?<=\d) ?/ ?(?=T?\d)|\b(?:and|or|plus|then)\b(?!-))"
 )
 _LABEL = r"(?i:phase|step|task|item|subtask|milestone)s?"
+# An id or a range. It is no part of a file name, a section number or a longer word.
 _REFERENCE = re.compile(
     rf"(?<![\w§#./-])(?<!§ )(?:(?P<label>{_LABEL})\s+)?(?P<first>{NUMBER})(?:\.[x*](?!\w))?"
     rf"(?:(?:\s?(?:[-\u2010-\u2014]|\.\.\.?)\s?|\s(?:through|thru|to)\s)(?:{_LABEL}\s+)?(?P<last>{NUMBER}))?"
     r"(?![\w%]|[-.]\w)"
 )
+# Words before an id that leave it this roadmap's: `completion of 1.1.1`, `the parser from 1.1.1`.
 _FILLER = re.compile(
     r"(?:(?:the|both|either|all|of|also|only|completion|completed?|completing|finished|roadmap|this|local|on)\s+)*",
     re.IGNORECASE,
 )
-_PREPOSITION = re.compile(r"\b(?:from|in|of|by|on|for|after|with|via)\s+(?:the\s+|roadmap\s+)?$")
+_PREPOSITION = re.compile(
+    r"\b(?:from|in|(?<!independent )of|after|(?:added|delivered|introduced|provided) by) (?:the |roadmap )?$"
+)
+_NOUN = re.compile(r"\s+(?!(?:complete|done|delivered|shipped|for|to|being)\b)\w")
 _ARCHIVE = re.compile(r"\barchived?\b", re.IGNORECASE)
 _OTHER_ROADMAP = re.compile(r"\s*(?:in|of|from)\s+(?:the\s+)?(?!this\b|roadmap\b)\S+\s+(?:roadmap|project|repo)")
-_NOT_THIS_TASK = re.compile(r"(?:\d|\b(?:not|never|longer|n't|which|that|who|nothing))\s+$", re.IGNORECASE)
-_NOTHING = re.compile(r"(?:none|nothing|n/?a|no\s|[-\u2013\u2014]?$)(?!\w{2}-)", re.IGNORECASE)
+_NOT_THIS_TASK = re.compile(r"(?:\d|\b(?:not|never|longer|which|that|who|nothing)|n't)\s+$", re.IGNORECASE)
+_NOTHING = re.compile(r"(?:none|nothing|n/a|no)(?![\w-])|[-\u2013\u2014]?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Clause:
     text: str
     declared: bool
-    """It opens a sentence or has a colon. Otherwise it is a turn of phrase, and only a clear id counts."""
+    """It opens a sentence or a bracket, or has a colon. In a mere turn of phrase, only a clear id counts."""
 
 
 @dataclass
@@ -91,41 +100,49 @@ def find_clauses(markdown: str) -> Iterator[Clause]:
         return
     text = flatten(markdown)
     keywords = [match for match in _KEYWORD_OUTSIDE_CODE.finditer(text) if match["keyword"]]
+    last: Clause | None = None
     for keyword, following in zip(keywords, [*keywords[1:], None], strict=False):
         before = text[max(0, keyword.start() - 20) : keyword.start()]
         body = _up_to_end(text[keyword.end() : following.start() if following else None])
-        opens = not before or (keyword[0][0].isupper() and not before.rstrip()[-1:].isalpha())
-        continues = before.endswith(" and ") and keyword is not keywords[0]
-        if opens or continues or (keyword["colon"] and keyword[0][0].isupper()):
-            yield Clause(body, declared=True)
-        elif _is_clear(_REFERENCE.match(body)) and (keyword[0][0].isupper() or not _NOT_THIS_TASK.search(before)):
-            yield Clause(body, declared=False)
+        capital = keyword[0][0].isupper()
+        opens = before[-1:] in ("", "(") or (capital and (keyword["colon"] or not before.rstrip()[-1:].isalpha()))
+        # `Requires 1.1.1 and depends on ...`, `Dependencies: depends on ...`
+        continues = last and last.declared and (not last.text or last.text.endswith(" and"))
+        if opens or continues:
+            yield (last := Clause(body, declared=True))
+        elif _is_clear(_REFERENCE.match(body)) and (capital or not _NOT_THIS_TASK.search(before)):
+            yield (last := Clause(body, declared=False))
 
 
 def read_clause(clause: Clause, numbers: Numbers) -> Reading:
     reading = Reading()
     if _NOTHING.match(clause.text):
         return reading
-    elsewhere = False  # `Acme 1.1 and 1.2` names two of Acme's steps.
-    was_external = False
+    outside: list[list[str]] = []
+    # A name or a label carries over to the bare numbers after it: `Acme 1.1 and 1.2`, `phases 2 and 3`.
+    elsewhere = labelled = choice = False
     for separator, phrase in _phrases(clause.text):
         reference = _REFERENCE.search(_without_asides(phrase))
         bare = reference is not None and reference.start() == 0 and not reference["label"]
-        elsewhere = elsewhere and separator != ";" and (bare or not reference)
-        if reference and not elsewhere and _is_ours(reference, numbers) and (clause.declared or _is_clear(reference)):
+        if reference and not bare:
+            labelled = bool(reference["label"])
+        alternative = separator == "or" and bool(reading.requires)
+        choice |= alternative
+        if outside and separator != ";" and ((elsewhere and bare) or phrase[0] in '"“'):
+            outside[-1].append(f"{'' if separator == ',' else ' '}{separator} {phrase}")
+        elif reference and _is_ours(reference, numbers, labelled) and (clause.declared or _is_clear(reference)):
             reading.requires += _expand(reference, numbers, reading)
-            was_external = False
-        else:
-            if was_external and ((elsewhere and bare) or phrase[0] in '"“'):
-                reading.external[-1] += f"{',' if separator == ',' else ' ' + separator} {phrase}"
-            elif clause.declared and separator != "or":
-                reading.external.append(phrase)
-                was_external = True
-            if reference and not bare:
-                label = reference["label"] or "s"
-                elsewhere = label.endswith("s") and "." in reference["first"]
-        if separator == "or" and reading.requires and not reading.doubts:
-            reading.doubts.append("offers a choice, so the task waits for every id it names")
+            elsewhere = False
+            if len(reading.requires) > MAX_REFERENCES:
+                break  # The caller refuses the file.
+        elif not alternative:
+            outside.append([phrase])
+            # A singular label covers one number: `archived task 1.1.1 and 2.1.1`.
+            elsewhere = bool(reference and "." in reference["first"] and (reference["label"] or "s").endswith("s"))
+    if clause.declared:
+        reading.external = ["".join(pieces) for pieces in outside]
+    if choice:
+        reading.doubts.append("offers a choice, so the task waits for every id it names")
     return reading
 
 
@@ -165,7 +182,7 @@ def _is_clear(reference: re.Match[str] | None) -> bool:
     return bool(reference and (reference["label"] or reference["first"].count(".") > 1 or reference[0][0] == "T"))
 
 
-def _is_ours(reference: re.Match[str], numbers: Numbers) -> bool:
+def _is_ours(reference: re.Match[str], numbers: Numbers, labelled: bool) -> bool:
     phrase, first = reference.string, reference["first"]
     before, after = phrase[: reference.start()], phrase[reference.end() :]
     if _ARCHIVE.search(before) or _OTHER_ROADMAP.match(after):
@@ -174,8 +191,7 @@ def _is_ours(reference: re.Match[str], numbers: Numbers) -> bool:
         if "." in first or first[0] == "T":
             return True
         # `the phase 1 schema dependency` is a name, and `2 approvals` a quantity.
-        describes = re.match(r"\s+(?!complete|done|delivered|shipped)[\w-]", after)
-        return not describes or bool(reference["label"] and not before.lower().endswith("the "))
+        return not _NOUN.match(after) or (labelled and not before.lower().endswith("the "))
     return bool(_PREPOSITION.search(before[-30:])) and first in numbers.known and _is_clear(reference)
 
 

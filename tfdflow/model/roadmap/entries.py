@@ -11,7 +11,7 @@ from tfdflow.model.roadmap.outline import Item, Outline, Section
 from tfdflow.model.roadmap.task import Form
 
 ADDENDUM = "Addendum: "
-_TAGS = re.compile(r"(?:\[(?:P|US\d+|Story)\]\s*)*")
+_TAGS = re.compile(r"(?:\[(?:[A-Z]{1,3}\d*|Story)\]\s*)*")
 _NUMBERED_HEADING = re.compile(r"[*_]*(?:(?i:phase|step)\s+)?([0-9]{1,6}(?:\.[0-9]{1,6})?)(?![\w-]|\.\d)")
 
 
@@ -112,7 +112,7 @@ class Entries:
 def checkboxes(holder: Item | Section) -> Iterator[Item]:
     """The outermost checkboxes, looking through ordinary bullets."""
     for item in holder.children:
-        if not item.quoted:
+        if not item.code:
             yield from [item] if item.mark else checkboxes(item)
 
 
@@ -131,7 +131,10 @@ def _form_of(boxes: list[Item]) -> Form:
     ids = [match for box in boxes if (match := leading_id(box.lead))]
     forms = Counter(_form_of_id(match["id"]) for match in ids)
     for form, number in forms.most_common(1):
-        unmistakable = form == "spec-kit" or (form == "dotted" and any("." in match["close"] for match in ids))
+        unmistakable = any(
+            match["id"].startswith("T0") if form == "spec-kit" else form == "dotted" and "." in match["close"]
+            for match in ids
+        )
         if unmistakable or len(ids) * 2 > len(boxes):
             return "dotted" if form == "numbered" and forms["dotted"] == number else form
     return "plain"

@@ -33,6 +33,7 @@ class Graph:
         self._reader = reader
         self._tasks = reader.tasks
         self._named = self._name_sets()
+        self._trimmed: dict[str, TaskSet] = {}
         self.problems: list[Problem] = []
         self.waits = {task.id: self._declared(task) for task in self._tasks.values()}
         for task in self._tasks.values():
@@ -143,11 +144,17 @@ class Graph:
             elif name == task.id:
                 self.problems.append(Problem(task.line, "ambiguous", f"{name} requires itself; ignored", task.id))
             elif task.id in self._parent_requires and not task.done and task.id.startswith(f"{name}."):
-                # Its addenda wait for it, so its own step cannot include them.
-                waits.append(TaskSet(tuple(o for o in self._named[name].ids if not o.startswith(f"{task.id}."))))
+                waits.append(self._without_pending_addenda(name))
             else:
                 waits.append(self._named[name])
         return waits
+
+    def _without_pending_addenda(self, name: str) -> TaskSet:
+        """A step or phase, for one of its own tasks that has addenda: they wait for it, so it cannot wait for them."""
+        if name not in self._trimmed:
+            members = (self._tasks[task] for task in self._named[name].ids)
+            self._trimmed[name] = TaskSet(tuple(t.id for t in members if not t.parent or self._tasks[t.parent].done))
+        return self._trimmed[name]
 
     def _add_file_order(self) -> None:
         """Each stage, a task or a run of `[P]` tasks under one heading, waits for the stage before it."""
@@ -161,7 +168,7 @@ class Graph:
             for task in run:
                 # Waiting for a task that itself waits for something further down would make a cycle.
                 for wait in self.waits[task.id]:
-                    if wait not in settled and in_line.issuperset(wait.ids):
+                    if wait not in settled and all(other in in_line for other in reversed(wait.ids)):
                         settled.add(wait)
                 if settled.issuperset(self.waits[task.id]):
                     in_line.add(task.id)

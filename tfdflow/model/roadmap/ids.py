@@ -34,20 +34,19 @@ def without_letter(number: str) -> str:
 
 def prefixes(number: str) -> list[str]:
     """Every shorter name that covers this id: `2`, `2.1` and `2.1.1` for `2.1.1a`."""
-    return [
-        number[: digits.end()]
-        for digits in re.finditer("[0-9]+[a-z](?=\\.)|[0-9]+", number)
-        if digits.end() < len(number)
-    ]
+    ends = (part.end() for part in re.finditer(r"[0-9]+|[a-z]", number))
+    return [number[:end] for end in ends if end < len(number)]
 
 
 def title_id(title: str) -> str:
     """An id that depends on the title alone. Where the slug loses part of the title, a hash stands for the rest."""
-    title = unicodedata.normalize("NFKD", title).lower()
-    name = slug(title.encode("ascii", "ignore").decode())
-    if name and name == slug(title, len(title)) and re.fullmatch(r"[a-z0-9 .,:;'\"`*_/()!?-]+", title):
+    title = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", title).lower())
+    name = slug(title.encode("ascii", "ignore").decode(), len(title))
+    name = name if name[:1].isalpha() else f"task-{name}".rstrip("-")
+    if len(name) <= 40 and re.fullmatch(r"[a-z0-9 .,:;'\"`*_/()!?-]+", title):
         return name
-    return f"{name or 'task'}-{hashlib.sha256(title.encode()).hexdigest()[:6]}"
+    start = name if len(name) <= 32 else name[:33].rsplit("-", 1)[0]
+    return f"{start}-{hashlib.sha256(title.encode()).hexdigest()[:6]}"
 
 
 class Numbers:

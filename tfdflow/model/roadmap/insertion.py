@@ -43,11 +43,11 @@ class Insertion:
             self._holder = reader.entries.steps[step]
 
     def write(self, title: str, details: Sequence[str], requires: Sequence[str]) -> tuple[int, str, str]:
-        """The offset to insert at, the text to insert, and the new task's id."""
-        if not title_of(title := _as_text(title)):
+        """The line to insert before, the text to insert, and the new task's id."""
+        if not (title := _as_text(title)):
             raise ValueError("a task needs a title")
-        task_id, heading = self._heading(title)
-        body = [text for detail in details if (text := _as_text(detail))]
+        task_id, heading = self._heading(f"\\{title}" if title[0] == "[" else title)
+        body = [_as_paragraph(text) for detail in details if (text := _as_text(detail))]
         if requires:
             names = [f"`{name}`" if self._form == "plain" else name for name in requires]
             body.insert(0, f"{'Depends on' if self._form == 'spec-kit' else 'Requires'} {', '.join(names)}.")
@@ -66,7 +66,7 @@ class Insertion:
             lines.insert(0, "")
         endings = (line[len(line.rstrip("\r\n")) :] for line in reversed(self._lines[:end]))
         newline = next(filter(None, endings), "\n")
-        return self._reader.outline.offsets[end], "".join(line + newline for line in lines), task_id
+        return end, "".join(line + newline for line in lines), task_id
 
     def _whole(self) -> Item | Section:
         return self._holder.item if isinstance(self._holder, Entry) else self._holder
@@ -83,7 +83,8 @@ class Insertion:
         taken = self._reader.numbers.known.union(*(task.requires for task in self._reader.tasks.values()))
         stem = "T" if self._form == "spec-kit" else f"{self._stem}." if self._stem else ""
         number = 1 + max((parts(name[len(stem) :])[0] for name in taken if name.startswith(stem)), default=0)
-        model = (self._siblings or self._reader.entries.all)[-1]
+        holder = [self._holder] if isinstance(self._holder, Entry) else []
+        model = (self._siblings or holder or self._reader.entries.all)[-1]
         task_id = stem + str(number).zfill(len(re.findall("[0-9]+", model.id)[0]) if stem == "T" else 0)
         written = leading_id(model.item.lead)
         assert written
@@ -93,7 +94,7 @@ class Insertion:
         return task_id, f"{before}{task_id}{after if stem else after or '.'} {marker}{title}"
 
     def _prefix(self, item: Item) -> re.Match[str]:
-        match = _BULLET.match(self._lines[item.start])
+        match = _BULLET.match(plain_spaces(self._lines[item.start]))
         assert match
         return match
 
@@ -125,10 +126,15 @@ class Insertion:
 
 
 def _as_text(text: str) -> str:
-    """One line of Markdown that starts no block and declares no dependency."""
+    """One line of Markdown that declares no dependency."""
     line = " ".join(plain_spaces(printable(" ".join(text.split()))).split())
     if any(find_clauses(line)):
         line = KEYWORD.sub(r"`\g<0>`", re.sub(r"[\\`*_~<&\[]", r"\\\g<0>", line))
+    return line
+
+
+def _as_paragraph(line: str) -> str:
+    """Escape whatever would start a checkbox, list, heading, fence or HTML block."""
     if start := _BLOCK_START.match(line):
         at = start.end() if start[0].isdigit() else 0
         line = f"{line[:at]}\\{line[at:]}"

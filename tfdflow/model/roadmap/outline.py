@@ -1,6 +1,7 @@
 """The block structure of a Markdown file: sections, list items and paragraphs. Lines count from 0."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,15 +14,17 @@ from tfdflow.model.errors import UserError
 
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 20
+MAX_PARAGRAPH = 100_000
 
-# Without the rule for indented code, a sub-bullet lined up under its task's title is still a sub-bullet.
+# Without the rule for indented code, a paragraph lined up under its task's title is still read.
+# The rules for quotes and link definitions can take quadratic time, and neither holds tasks: both stay paragraphs.
 _BLOCKS = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_DEPTH + 4}).disable(
-    ["inline", "text_join", "code", "reference"]
+    ["inline", "text_join", "code", "blockquote", "reference"]
 )
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200b\u202f\u3000]")
 _BOX = re.compile(r"\[([ xX~/-])\](\\?\*(?=\s))?(?![(\[])\s*")
-_ANY_OPEN_BOX = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\[ \]", re.MULTILINE)
+_ANY_OPEN_BOX = re.compile(r"^[ \t>]*(?:[-*+]|\d+[.)])[ \t]+\[ \]", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,8 @@ class Paragraph:
 class Item:
     start: int
     end: int
-    quoted: bool
-    """In a block quote, or indented as code."""
+    code: bool
+    """Indented as a code block."""
     paragraphs: list[Paragraph] = field(default_factory=list)
     children: list["Item"] = field(default_factory=list)
     mark: str = ""
@@ -72,15 +75,15 @@ class Outline:
         self.bom = "\ufeff" if source.startswith("\ufeff") else ""
         self.lines: list[str] = _LINE.findall(source, len(self.bom))
         self.swallowed: list[int] = []
-        """Where a fence, comment or HTML block hides open checkboxes, probably by mistake."""
+        """Where a block holds what look like open checkboxes, probably by mistake."""
         first = _front_matter_lines(self.lines)
         self.sections = [Section(0, "", first, len(self.lines))]
         self._read(_BLOCKS.parse("\n" * first + plain_spaces("".join(self.lines[first:]))), name)
 
     @cached_property
     def offsets(self) -> list[int]:
-        """Where each line starts in the source."""
-        return list(accumulate(map(len, self.lines), initial=len(self.bom)))
+        """The byte at which each line starts."""
+        return list(accumulate((len(line.encode()) for line in self.lines), initial=len(self.bom.encode())))
 
     def text(self, whole: Item | Section, without: list[Item]) -> str:
         kept, start = [], whole.start
@@ -93,30 +96,28 @@ class Outline:
 
     def _read(self, tokens: list[Token], name: str) -> None:
         items: list[Item] = []
-        quotes = 0
         for index, token in enumerate(tokens):
             start, end = token.map or (0, 0)
             holder = items[-1] if items else self.sections[-1]
             match token.type:
                 case "list_item_open":
                     indented = self.lines[start].expandtabs(4).startswith("    ")
-                    items.append(Item(start, end, quotes > 0 or (items[-1].quoted if items else indented)))
+                    items.append(Item(start, end, items[-1].code if items else indented))
                     holder.children.append(items[-1])
                 case "list_item_close":
                     items.pop()
-                case "blockquote_open" | "blockquote_close":
-                    quotes += token.nesting
                 case "heading_open" if token.level == 0:
                     self._open_section(int(token.tag[1]), tokens[index + 1].content, start)
                 # Inside a list, a line of dashes turns the text above it into a heading.
                 case "paragraph_open" | "heading_open":
                     _add_paragraph(holder, start, tokens[index + 1].content)
-                case "fence" | "html_block" if _hides_by_mistake(token):
+                case "fence" | "html_block" | "inline" if _hides_by_mistake(token):
                     self.swallowed.append(start)
-            if len(items) + quotes > MAX_DEPTH:
-                raise UserError(
-                    f"{name}:{start + 1}: lists and quotes are nested more than {MAX_DEPTH} deep", "Flatten them."
-                )
+            if len(items) > MAX_DEPTH:
+                raise UserError(f"{name}:{start + 1}: lists are nested more than {MAX_DEPTH} deep", "Flatten them.")
+            if token.type == "inline" and len(token.content) > MAX_PARAGRAPH:
+                cause = f"{name}:{start + 1}: a paragraph is longer than {MAX_PARAGRAPH:,} characters"
+                raise UserError(cause, "Split it with blank lines.")
 
     def _open_section(self, level: int, title: str, start: int) -> None:
         last = self.sections[-1]
@@ -138,7 +139,7 @@ def descendants(holder: Item | Section) -> Iterator[Item]:
 def _add_paragraph(holder: Item | Section, line: int, text: str) -> None:
     if isinstance(holder, Item) and line == holder.start and (box := _BOX.match(text)):
         holder.mark, holder.optional, text = box[1], bool(box[2]), text[box.end() :]
-    holder.paragraphs.append(Paragraph(line, text))
+    holder.paragraphs.append(Paragraph(line, unicodedata.normalize("NFC", text)))
 
 
 def _hides_by_mistake(token: Token) -> bool:
@@ -147,7 +148,7 @@ def _hides_by_mistake(token: Token) -> bool:
     if token.type == "fence":
         has_closing_line = token.map[1] - token.map[0] - len(_LINE.findall(token.content)) == 2
         return not has_closing_line
-    return "-->" not in token.content
+    return token.type == "inline" or "-->" not in token.content
 
 
 def _front_matter_lines(lines: list[str]) -> int:

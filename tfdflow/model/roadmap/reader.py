@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tfdflow.model.errors import UserError
-from tfdflow.model.roadmap.clauses import Clause, Reading, find_clauses, flatten, read_clause
+from tfdflow.model.roadmap.clauses import MAX_REFERENCES, Clause, Reading, find_clauses, flatten, read_clause
 from tfdflow.model.roadmap.entries import Entries, Entry
 from tfdflow.model.roadmap.ids import Numbers, leading_id
 from tfdflow.model.roadmap.outline import Item, Outline, Section, descendants
 from tfdflow.model.roadmap.task import Problem, ProblemKind, RoadmapTask
 from tfdflow.model.text import one_line
-
-MAX_REFERENCES = 500_000
 
 
 class Reader:
@@ -100,16 +98,16 @@ class Reader:
         doubtful: list[tuple[int, Clause, Reading]] = []
         for line, clause, in_checklist in self._clauses(entry.item):
             reading = self._read(clause, line)
+            total.external += reading.external
             if in_checklist:
                 doubtful.append((line, clause, reading))
                 continue
             total.requires += reading.requires
-            total.external += reading.external
-            for doubt in reading.doubts:
+            for doubt in dict.fromkeys(reading.doubts):
                 self._report(line, "ambiguous", f"{_quote(clause)} {doubt}", entry.id)
-            for external in reading.external:
-                text = f'"{one_line(external, 100)}" is outside this roadmap, so nothing waits for it'
-                self._report(line, "external", text, entry.id)
+        if total.external:
+            text = f"{entry.id} does not wait for what is outside this roadmap: {one_line('; '.join(total.external))}"
+            self._report(entry.item.start, "external", text, entry.id)
         own = {entry.id, *total.requires}
         for line, clause, reading in doubtful:
             if not own.issuperset(reading.requires):
@@ -118,7 +116,7 @@ class Reader:
         return total
 
     def _clauses(self, item: Item, in_checklist: bool = False) -> Iterator[tuple[int, Clause, bool]]:
-        details = [child for child in item.children if child not in self._items and not child.quoted]
+        details = [child for child in item.children if child not in self._items and not child.code]
         for paragraph in item.paragraphs:
             for clause in find_clauses(paragraph.text):
                 yield paragraph.line, clause, in_checklist
@@ -150,16 +148,16 @@ class Reader:
     def _check_what_is_left(self) -> None:
         """Point out text that looks like a task or a dependency and was not read as one."""
         for line in self.outline.swallowed:
-            text = "the checkboxes below are inside this block; close it, and leave a blank line after HTML"
+            text = "checkboxes here will not run: they are quoted, indented too far, or in an unclosed fence or HTML"
             self._report(line, "unscheduled", text)
         for item in self.entries.without_id:
             if not item.done:
                 self._report(item.start, "unscheduled", f'"{one_line(item.lead, 60)}" has no id, so it will not run')
         for section in self.outline.sections:
             for item in descendants(section):
-                if item.quoted and item.mark and not item.done:
-                    self._report(item.start, "unscheduled", "this checkbox is quoted or indented as code")
-                elif not item.mark and re.match(r"\[\s*[^\]\s]?\s*\]\s", item.lead):
+                if item.code and item.mark and not item.done:
+                    self._report(item.start, "unscheduled", "this checkbox is indented as code, so it will not run")
+                elif not item.mark and re.match(r"\[[\sxX✓✔]*\]\s", item.lead):
                     self._report(item.start, "unscheduled", "this is not a checkbox; write [ ] or [x]")
             if self.entries.form == "dotted":
                 self._check_prose(section)

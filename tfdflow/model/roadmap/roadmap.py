@@ -17,15 +17,12 @@ _FEW_DECLARE = 0.4
 
 @dataclass(frozen=True)
 class Roadmap:
-    source: str = field(repr=False)
-    """The file's text, with its byte-order mark and line endings."""
+    data: bytes = field(repr=False)
     tasks: dict[str, RoadmapTask] = field(repr=False)
     _reader: Reader = field(repr=False, compare=False)
     _graph: Graph = field(repr=False, compare=False)
-
-    @cached_property
-    def data(self) -> bytes:
-        return self.source.encode()
+    _shrunk: tuple[tuple[int, int], ...] = field(default=(), repr=False, compare=False)
+    """Lines that lost bytes since the file was read, because their box held a no-break space."""
 
     @property
     def form(self) -> Form:
@@ -76,12 +73,17 @@ class Roadmap:
         task = self.tasks[task_id]
         if task.done:
             return self
-        start = self._reader.outline.offsets[task.line - 1]
-        box = self.source.index("[", start) + 1
-        column = box - start
+        column = task.text.index("[") + 1
+        box = self._offset(task.line - 1) + len(task.text[:column].encode())
+        width = len(task.text[column].encode())
+        old = memoryview(self.data)  # Its slices are not copied.
         done = replace(task, done=True, text=f"{task.text[:column]}x{task.text[column + 1 :]}")
-        source = f"{self.source[:box]}x{self.source[box + 1 :]}"
-        return replace(self, source=source, tasks=self.tasks | {task_id: done})
+        return replace(
+            self,
+            data=b"".join([old[:box], b"x", old[box + width :]]),
+            tasks=self.tasks | {task_id: done},
+            _shrunk=(*self._shrunk, (task.line - 1, width - 1)) if width > 1 else self._shrunk,
+        )
 
     def with_task(
         self,
@@ -97,18 +99,22 @@ class Roadmap:
         for name in requires:
             if name not in self.tasks and name not in self._reader.numbers.known:
                 raise ValueError(f"the roadmap has no task, step or phase {name!r}")
-        offset, text, task_id = Insertion(self._reader, step, addendum_of).write(title, details, requires)
+        line, text, task_id = Insertion(self._reader, step, addendum_of).write(title, details, requires)
+        offset = self._offset(line)
         try:
-            grown = parse_roadmap((self.source[:offset] + text + self.source[offset:]).encode(), self._reader.name)
+            grown = parse_roadmap(self.data[:offset] + text.encode() + self.data[offset:], self._reader.name)
         except UserError as error:
             raise ValueError(error.cause) from None
         # An unclosed code fence, say, would swallow the new task.
         added = grown.tasks.get(task_id)
-        if not added or list(added.requires) != requires or grown.tasks.keys() != {*self.tasks, task_id}:
+        if not added or not {*added.requires} >= {*requires} or grown.tasks.keys() != {*self.tasks, task_id}:
             raise ValueError("a task written there would not be read back; see `tfdflow roadmap` for the cause")
         if task_id in grown.blocked:
             raise ValueError(f"the new task could never run: {grown.blocked[task_id]}")
         return grown, task_id
+
+    def _offset(self, line: int) -> int:
+        return self._reader.outline.offsets[line] - sum(lost for above, lost in self._shrunk if above < line)
 
     def _wanted(self) -> list[str]:
         return [task.id for task in self.tasks.values() if not task.done and not task.optional]
@@ -135,6 +141,5 @@ class Roadmap:
 def parse_roadmap(data: bytes, name: str) -> Roadmap:
     """Read a roadmap. Only unreadable input raises; a defect in its tasks is one of its `problems`."""
     decode(data, name, MAX_BYTES)
-    source = data.decode()  # Unlike `decode`, this keeps the byte-order mark.
-    reader = Reader(source, name)
-    return Roadmap(source, reader.tasks, reader, Graph(reader))
+    reader = Reader(data.decode(), name)  # Unlike `decode`, this keeps the byte-order mark.
+    return Roadmap(data, reader.tasks, reader, Graph(reader))
