@@ -10,6 +10,9 @@ from tfdflow.model.errors import UserError
 
 # Each module has a `commands` Typer. The order here is the order in --help.
 COMMAND_MODULES: tuple[str, ...] = (
+    "run",
+    "reports",
+    "control",
     "init",
     "layers",
     "roadmap",

@@ -175,7 +175,7 @@ def _signed(actor_type: str, actor_id: str, at: str | None) -> "tuple[Actor, dat
 
 
 def _ask(root: Path, config: Path | None) -> "Ask":
-    from tfdflow.engine.ask import ask  # type: ignore[import-untyped,import-not-found,unused-ignore]
+    from tfdflow.engine.ask import ask
 
     return partial(ask, root, config)
 

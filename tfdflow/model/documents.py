@@ -49,7 +49,7 @@ def _check_shape(text: str, name: str) -> None:
     """Refuse what PyYAML would take silently or slowly: repeated keys, aliases and deep nesting."""
     open_nodes: list[list[str | None] | None] = []  # a mapping's keys and values so far; None for a list
     for event in yaml.parse(text, _Loader):
-        place = f"{name}:{event.start_mark.line + 1}"
+        place = f"{name}:{event.start_mark.line + 1 if event.start_mark else 1}"
         if isinstance(event, yaml.AliasEvent):
             raise UserError(f"{place}: YAML aliases are not supported", "Write the value out, or quote a leading '*'.")
         if isinstance(event, yaml.NodeEvent) and open_nodes and (seen := open_nodes[-1]) is not None:

@@ -1,0 +1,211 @@
+"""A real repository with a remote, driven through the real `tfdflow` command. Only the model is scripted."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import tomlkit
+
+from tfdflow.engine.settings import merged
+
+TFDFLOW = [sys.executable, "-m", "tfdflow"]
+REVISE = {"verdict": "revise", "findings": [{"severity": "major", "text": "Not good enough"}]}
+PATIENCE = 90
+
+
+def roadmap(graph):
+    """From each task's id to the ids that it requires."""
+    return "# Roadmap\n\n" + "".join(
+        f"- [ ] {task}. Build part {task}.\n" + f"  - Requires {', '.join(needs)}.\n" * bool(needs)
+        for task, needs in graph.items()
+    )
+
+
+def wide(count):
+    return {f"1.1.{n}": [] for n in range(1, count + 1)}
+
+
+def chain(count):
+    return {f"1.1.{n}": [f"1.1.{n - 1}"] * (n > 1) for n in range(1, count + 1)}
+
+
+def plan(*items, **fields):
+    """A plan reply. An item is an id, or a dict of its fields."""
+    items = [{"id": item} if isinstance(item, str) else item for item in items]
+    items = [{"title": "A part", "writes": [f"src/*/{item['id']}.txt"]} | item for item in items]
+    return {"summary": "The plan", "items": items, **fields}
+
+
+def until(condition, otherwise="it never happened"):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, otherwise() if callable(otherwise) else otherwise
+        time.sleep(0.02)
+    return result
+
+
+class Workshop:
+    def __init__(self, folder, graph=None, *, files=None, remote=True, name="target", **config):
+        """`config` is laid over a working tfdflow.toml, which is kept outside the repository."""
+        self.folder = folder
+        self.repo, self.origin, self.sidecar = folder / name, folder / "origin.git", folder / f"{name}.workshop"
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8"}
+        self.script, self.children = [], []
+        self.stand_in = [sys.executable, "-S", str(Path(__file__).with_name("stand_in.py"))]
+        self.config_file, self.config = folder / "tfdflow.toml", {}
+        self.gate = shlex.join([*self.stand_in, "gate", str(folder)])
+        self.configure(gates=[self.gate], limits={"tasks": 8, "agents": 16}, roles={"default": "stand-in"})
+        self.configure(agents={"stand-in": {"command": [*self.stand_in, "agent", str(folder)]}})
+        self.configure(**config)
+        (folder / "script.json").write_text("[]")
+        (folder / "calls.jsonl").touch()
+        (folder / ".gitconfig").write_text(
+            "[user]\nname = Tester\nemail = tester@example.invalid\n[core]\nlogAllRefUpdates = true\n"
+            '[protocol "file"]\nallow = always\n'
+        )
+        self.repo.mkdir()
+        self.git("init", "-q", "-b", "main")
+        self.first = self.commit({"docs/roadmap.md": roadmap(graph or wide(1))} | (files or {}))
+        if remote:
+            self.git("init", "-q", "--bare", "-b", "main", self.origin)
+            self.git("remote", "add", "origin", self.origin)
+            self.git("push", "-qu", "origin", "main")
+
+    # Setting the scene
+
+    def configure(self, **config):
+        self.config = merged(self.config, config)
+        self.config_file.write_text(tomlkit.dumps(self.config))
+
+    def on(self, *, times=None, kind="agent", **rule):
+        """Script the calls that match task, phase, node, role and item. The first rule that matches applies.
+
+        In order, a call will `write` files, run `shell`, `hold` until released, print `reply` and `exit`.
+        """
+        match = {key: rule.pop(key) for key in ("task", "phase", "node", "role", "item") if key in rule}
+        self.script.append({"match": match | {"kind": kind}, "times": times, **rule})
+        draft = self.folder / "script.draft"
+        draft.write_text(json.dumps(self.script))
+        draft.replace(self.folder / "script.json")
+
+    def release(self, *labels):
+        for label in labels:
+            (self.folder / f"released-{label}").touch()
+
+    def git(self, *args, at=None):
+        done = subprocess.run(["git", *args], cwd=at or self.repo, env=self.env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def commit(self, files, message="A change", at=None):
+        for path, content in files.items():
+            file = (at or self.repo) / path
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        self.git("add", "-A", at=at)
+        self.git("commit", "-qm", message, at=at)
+        return self.git("rev-parse", "HEAD", at=at)
+
+    def workflow(self, text):
+        """Use a workflow of the test's own, given its nodes as YAML lines."""
+        file = self.folder / "custom.yaml"
+        file.write_text("name: custom\nnodes:\n" + "".join(f"  {line.strip()}\n" for line in text.strip().splitlines()))
+        self.configure(workflow=str(file))
+
+    # Driving tfdflow, from inside the repository
+
+    def start(self, *args):
+        args = args or ("run",)
+        config = ["--config", self.config_file] if args[0] == "run" else []
+        output = self.folder / f"output-{len(self.children)}.txt"
+        with output.open("wb") as file:
+            pipes = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
+            process = subprocess.Popen([*TFDFLOW, *args, *config], cwd=self.repo, env=self.env, **pipes)
+        process.output = output
+        self.children.append(process)
+        return process
+
+    def finish(self, process, status=0):
+        code, output = process.wait(PATIENCE), process.output.read_text()
+        assert "Traceback" not in output, output
+        assert code == status, output
+        return output
+
+    def tfdflow(self, *args, status=0):
+        return self.finish(self.start(*args), status)
+
+    def run(self, *args, status=0):
+        return self.tfdflow("run", *args, status=status)
+
+    def ask(self, *args):
+        return json.loads(self.tfdflow(*args, "--json"))
+
+    def wait_for(self, count=1, event="start", **match):
+        until(lambda: len(self.calls(event, **match)) >= count, lambda: self.children[-1].output.read_text())
+
+    def wait_for_output(self, process, text, count=1):
+        until(lambda: process.output.read_text().count(text) >= count, process.output.read_text)
+
+    def processes(self):
+        """What this workshop started, known by its own HOME."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if process.environ().get("HOME") == str(self.folder):
+                    found.append(process)
+        return found
+
+    def power_cut(self):
+        """Everything is frozen first, so that nothing sees another's death."""
+        while alive := self.processes():
+            for act in (psutil.Process.suspend, psutil.Process.kill):
+                for process in alive:
+                    with suppress(psutil.Error):
+                        act(process)
+        for child in self.children:
+            child.wait()
+
+    # Evidence
+
+    def calls(self, event="start", **match):
+        rows = map(json.loads, (self.folder / "calls.jsonl").read_text().split("\n")[:-1])
+        return [row for row in rows if (match | {"event": event}).items() <= row.items()]
+
+    def at_target(self, *args):
+        """Run git where the landing target is, with `{}` standing for its ref."""
+        at, ref = (
+            (self.repo, "tfdflow/main") if self.config.get("land", "branch") == "branch" else (self.origin, "main")
+        )
+        return self.git(*(arg.replace("{}", ref) for arg in args), at=at)
+
+    def landed(self):
+        if self.config.get("land", "branch") == "branch" and not self.git("branch", "--list", "tfdflow/main"):
+            return []
+        return self.at_target("log", "--reverse", "--format=%(trailers:key=Tfdflow-Task,valueonly)", "{}").split()
+
+    def show(self, path):
+        return self.at_target("show", f"{{}}:{path}")
+
+    def files(self):
+        return set(self.at_target("ls-tree", "-r", "--name-only", "{}").splitlines())
+
+    def statuses(self):
+        return {task["id"]: task["status"] for task in self.ask("status")["tasks"]}
+
+    def notes(self):
+        return "".join(path.read_text() for path in sorted(self.sidecar.glob("runs/*/operator-notes.md")))
+
+    def assert_only_gated_trees_landed(self, foreign=()):
+        green = {call["tree"] for call in self.calls("end", kind="gate", green=True)}
+        for tip in set(self.at_target("reflog", "--format=%H", "{}").split()) - {self.first, *foreign}:
+            assert self.at_target("rev-parse", f"{tip}^{{tree}}") in green
+
+    def assert_no_call_repeated(self):
+        keys = [(call["task"], call["node"], call["item"]) for call in self.calls(kind="agent")]
+        assert sorted(keys) == sorted(set(keys))

@@ -1,0 +1,97 @@
+"""The operator's commands on a run and on its tasks."""
+
+from typing import Annotated
+
+import typer
+
+from tfdflow.cli.output import HERE, Repo, RepoOption, RunId, say
+
+commands = typer.Typer()
+Task = Annotated[str, typer.Argument(help="The task's id.")]
+Note = Annotated[str, typer.Option(metavar="TEXT", help="Words for the agents, and for the notes.")]
+HeldNode = Annotated[str | None, typer.Argument(help="Needed only if several approvals wait.")]
+
+
+@commands.command()
+def stop(
+    repo: Repo = HERE,
+    now: Annotated[bool, typer.Option("--now", help="End the jobs now. Their edits are kept.")] = False,
+    run: Annotated[str | None, typer.Option(metavar="ID", help="Default: every run.")] = None,
+) -> None:
+    """Let the jobs under way finish, and start no more. Returns when done."""
+    from tfdflow.engine import operator
+
+    stopped = operator.stop(repo, now=now, run=run)
+    say(f"Stopped {', '.join(stopped)}. Go on with: tfdflow resume" if stopped else "No run is going.")
+
+
+@commands.command()
+def pause(
+    repo: Repo = HERE, run: Annotated[str | None, typer.Option(metavar="ID", help="Default: every run.")] = None
+) -> None:
+    """Start no more agent calls until `resume`, and keep the coordinator alive."""
+    from tfdflow.engine import operator
+
+    paused = operator.tell(repo, "pause", run)
+    say(f"Paused {', '.join(paused)}. Go on with: tfdflow resume" if paused else "No run is going.")
+
+
+@commands.command()
+def retry(
+    task: Task,
+    node: Annotated[
+        str | None, typer.Option("--from", metavar="NODE", help="Do this node and all after it again.")
+    ] = None,
+    note: Note = "",
+    repo: RepoOption = HERE,
+    run: RunId = None,
+) -> None:
+    """Give a parked task fresh rounds and retries."""
+    from tfdflow.engine import operator
+
+    say(operator.retry(repo, task, node=node, note=note, run=run))
+
+
+@commands.command()
+def approve(
+    task: Task,
+    node: HeldNode = None,
+    note: Note = "",
+    fingerprint: Annotated[str, typer.Option(help="Approve only if this is what waits.")] = "",
+    repo: RepoOption = HERE,
+    run: RunId = None,
+) -> None:
+    """Approve what a task waits for."""
+    from tfdflow.engine import operator
+
+    say(operator.answer(repo, task, approved=True, node=node, note=note, fingerprint=fingerprint, run=run))
+
+
+@commands.command()
+def reject(task: Task, node: HeldNode = None, note: Note = "", repo: RepoOption = HERE, run: RunId = None) -> None:
+    """Send back what a task waits to have approved."""
+    from tfdflow.engine import operator
+
+    say(operator.answer(repo, task, approved=False, node=node, note=note, run=run))
+
+
+@commands.command()
+def override(
+    task: Task,
+    node: Annotated[str, typer.Argument(help="The review node.")],
+    why: Annotated[str, typer.Option(metavar="TEXT", help="Your reason, for the notes.")],
+    repo: RepoOption = HERE,
+    run: RunId = None,
+) -> None:
+    """Pass a review that refuses the work. Gates cannot be overridden."""
+    from tfdflow.engine import operator
+
+    say(operator.override(repo, task, node, why, run=run))
+
+
+@commands.command()
+def skip(task: Task, repo: RepoOption = HERE, run: RunId = None) -> None:
+    """Leave a task, and what needs it, out of the run. Its branch stays."""
+    from tfdflow.engine import operator
+
+    say(operator.skip(repo, task, run=run))

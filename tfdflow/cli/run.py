@@ -1,0 +1,180 @@
+"""`run` and `resume`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, RunId, say, say_json
+from tfdflow.model.errors import UserError
+
+if TYPE_CHECKING:
+    from tfdflow.engine.launch import Request
+    from tfdflow.engine.site import Site
+    from tfdflow.jobs.processes import Processes
+    from tfdflow.sidecar.database import Database
+
+commands = typer.Typer()
+Detach = Annotated[bool, typer.Option("--detach", help="Go on in the background.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Stay alive while work waits for the operator.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and write nothing.")]
+
+
+@commands.command()
+def run(
+    repo: Repo = HERE,
+    config: ConfigFile = None,
+    workflow: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="See `tfdflow workflow list`.")] = None,
+    task: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this task or step. Repeatable.")] = None,
+    goal: Annotated[str | None, typer.Option(metavar="TEXT", help="Build this instead of the roadmap.")] = None,
+    dry_run: DryRun = False,
+    detach: Detach = False,
+    wait: Wait = False,
+    as_json: Json = False,
+) -> None:
+    """Take the roadmap's open tasks, or one goal, to landed and gated commits."""
+    from tfdflow.engine.launch import Request
+
+    start(Request(repo, config, workflow, task or (), goal), dry_run=dry_run, detach=detach, wait=wait, as_json=as_json)
+
+
+def start(
+    request: "Request", *, dry_run: bool = False, detach: bool = False, wait: bool = False, as_json: bool = False
+) -> None:
+    from tfdflow.engine import launch, preflight
+    from tfdflow.jobs.processes import Processes
+    from tfdflow.views.launch import launch_facts, launch_text
+
+    processes = Processes()
+    if not dry_run and not detach:
+        processes.warm_up()
+    with launch.prepare(request, dry_run=dry_run) as prepared:
+        facts = launch_facts(prepared)
+        if as_json and (dry_run or not prepared.tasks):
+            say_json(facts)
+        else:
+            idle = "Nothing else is open." if prepared.kept_by_others else "Nothing to do: no selected task is open."
+            say(launch_text(facts) if prepared.tasks else "\n".join([*prepared.notices, idle]), error=as_json)
+        if dry_run or not prepared.tasks:
+            raise typer.Exit(int(prepared.kept_by_others and not dry_run))
+        prepared.notices += preflight.check_launch(prepared.site, prepared.charter)
+        lock = launch.take_over(prepared.site.clone.sidecar, prepared.id)
+        database = launch.begin(prepared)
+    if detach:
+        return _detach(database, prepared.id, lock, wait=wait, as_json=as_json)
+    status = _coordinate(prepared.site, database, prepared.id, processes, heard_from=0, wait=wait, as_json=as_json)
+    raise typer.Exit(status or int(prepared.kept_by_others))
+
+
+@commands.command()
+def resume(
+    repo: Repo = HERE,
+    run: RunId = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="A corrected configuration to apply.")] = None,
+    detach: Detach = False,
+    wait: Wait = False,
+    as_json: Json = False,
+    locked: Annotated[bool, typer.Option(hidden=True)] = False,
+) -> None:
+    """Go on with the latest unfinished run, repeating nothing that is done."""
+    from tfdflow.sidecar.database import Database
+    from tfdflow.sidecar.layout import Sidecar
+
+    database = Database(Sidecar.beside(repo))
+    found = database.find_run(run, unfinished=True)
+    if not found or found["state"] == "finished":
+        return say_json({"run": None}) if as_json else say("There is no unfinished run.")
+
+    from tfdflow.engine import launch, preflight
+    from tfdflow.engine.ledger import read_charter
+    from tfdflow.jobs.processes import Processes
+    from tfdflow.model.events import Noted, OperatorAsked, RunChanged
+    from tfdflow.sidecar.journal import Journal
+
+    run = found["id"]
+    journal = Journal(database, run)
+    if found["state"] == "paused" and not config and not locked and database.is_live(run):
+        journal.append(OperatorAsked(to="continue"))
+        return say_json({"run": run}) if as_json else say(f"Run {run} goes on.")
+    heard_from = (
+        database.value("SELECT coalesce(max(seq), 0) FROM events WHERE kind = 'RunChanged' AND run = ?", run)
+        if locked
+        else journal.end()
+    )
+    lock = -1 if locked else launch.take_over(database.sidecar, run)
+    processes = Processes()
+    try:
+        site = launch.reopen(database, run, config)
+        if not locked:
+            notes = preflight.check_launch(site, read_charter(database, run))
+            journal.append(RunChanged(state="running", reason="resumed"), *(Noted(text=text) for text in notes))
+    except UserError as error:
+        journal.append(RunChanged(state="paused", reason=str(error)))
+        raise
+    if detach:
+        return _detach(database, run, lock, wait=wait, as_json=as_json)
+    say("\n".join([f"Resuming run {run}, which lands on {site.target.name}.", *site.target.remarks]), error=as_json)
+    raise typer.Exit(_coordinate(site, database, run, processes, heard_from=heard_from, wait=wait, as_json=as_json))
+
+
+def _detach(database: "Database", run: str, lock: int, *, wait: bool, as_json: bool) -> None:
+    """The new coordinator inherits the run's lock, so the run is never seen without one."""
+    import subprocess
+    import sys
+
+    from tfdflow.views.words import command
+
+    sidecar = database.sidecar
+    argv = [
+        sys.executable,
+        "-P",
+        "-m",
+        "tfdflow",
+        "resume",
+        str(sidecar.repo),
+        "--run",
+        run,
+        "--locked",
+        *["--wait"] * wait,
+    ]
+    with (sidecar.run(run) / "output.txt").open("ab") as output:
+        subprocess.Popen(
+            argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, pass_fds=[lock], start_new_session=True
+        )
+    watch = command(sidecar, "status", repo_as_option=False)
+    return say_json({"run": run}) if as_json else say(f"Run {run} goes on in the background. Watch it with: {watch}")
+
+
+def _coordinate(
+    site: "Site", database: "Database", run: str, processes: "Processes", *, heard_from: int, wait: bool, as_json: bool
+) -> int:
+    import sys
+    from contextlib import closing, redirect_stdout
+
+    import anyio
+
+    from tfdflow.engine.coordinator import Coordinator
+    from tfdflow.engine.ledger import Ledger
+    from tfdflow.views.progress import progress
+    from tfdflow.views.status import closing_text, status_facts
+
+    ledger = Ledger(database, run)
+    coordinator = Coordinator(site, ledger, processes, heard_from=heard_from, wait=wait)
+    with (
+        closing(processes),
+        redirect_stdout(sys.stderr if as_json else sys.stdout),
+        progress(database, run) as (show, tick),
+    ):
+        ledger.listeners.append(show)
+        coordinator.on_tick = tick
+        ending = anyio.run(coordinator.coordinate)
+    found = database.find_run(run)
+    assert found
+    facts = status_facts(database, found) | {"live": False}
+    if as_json:
+        say_json(facts)
+    else:
+        say("\n" + closing_text(database, facts))
+    if ending.status == 2:
+        say(f"error: {ending.reason}", error=True)
+    return ending.status

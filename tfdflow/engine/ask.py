@@ -1,0 +1,80 @@
+"""One read-only agent call outside any run, for commands such as `assess` and `wiki query`."""
+
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+from pydantic import BaseModel
+
+from tfdflow.engine.casting import binding_for, cast
+from tfdflow.engine.charters import resolved_config
+from tfdflow.engine.decide import RETRIES
+from tfdflow.engine.library import Library, prompt_in
+from tfdflow.jobs.local import LocalExecutor
+from tfdflow.model.calls import Call
+from tfdflow.model.config import Config
+from tfdflow.model.errors import UserError
+from tfdflow.model.jobs import Job, Outcome, Workspace, job_id
+from tfdflow.model.state import COUNTED_FAULTS
+from tfdflow.phases.prompts import compose
+from tfdflow.phases.work import checked, schema_of
+from tfdflow.repo.checkout import Checkout
+from tfdflow.repo.clone import Clone
+
+M = TypeVar("M", bound=BaseModel)
+ASKS = "_asks"
+"""Stands for the run in the ids of jobs that belong to none."""
+
+
+def ask(
+    repo: Path,
+    config: Path | Config | None,
+    role: str,
+    reply: type[M],
+    data: Mapping[str, str],
+    *,
+    phase: str = "plan",
+    task: str = "",
+    commit: str = "HEAD",
+) -> M:
+    checkout = Checkout(repo)
+    config = config if isinstance(config, Config) else resolved_config(checkout, config)
+    binding, clone = binding_for(config, role, phase), Clone.of(checkout)
+    casting = cast(config, binding, binding.agent[0])
+    commit = clone.fetch(checkout.root, commit) if commit == "HEAD" else commit
+    prompt, name = prompt_in(Library(checkout.root).role_files()[role]), secrets.token_hex(4)
+    variables = {"PHASE": phase, "NODE": role, "ROLE": role, "TASK": task, "ITEM": ""}
+    for attempt in range(1, RETRIES + 2):
+        job = Job(
+            id=job_id(ASKS, name, role, "", attempt),
+            access="read",
+            commit=commit,
+            seconds=config.limits.agent_seconds,
+            call=Call(
+                agent=casting.agent, writes=False, prompt=compose(prompt, (), data), reply_schema=schema_of(reply)
+            ),
+            variables={f"TFDFLOW_{key}": value for key, value in variables.items()},
+            workspace=Workspace.of(config),
+        )
+        answer = checked(anyio.run(run_alone, clone, checkout.root, job), reply).answer
+        if not (fault := answer.fault):
+            return reply.model_validate(answer.reply)
+        if fault.kind not in COUNTED_FAULTS:
+            break
+        data = {**data, "why the last attempt was not accepted": fault.text}
+    assert fault
+    raise UserError(f"{casting.name} gave no answer: {fault.text}", fault.fix or "Try again later.")
+
+
+async def run_alone(clone: Clone, checkout: Path, job: Job) -> Outcome:
+    """No journal will come back for this job, so it ends with its caller."""
+    executor = LocalExecutor(clone, checkout)
+    try:
+        return await executor.run(job)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await executor.cancel(job.id)
+            await executor.release(job.id)
+        executor.processes.close()

@@ -1,0 +1,88 @@
+"""Drawing up a charter: the config with everything resolved that was left to the machine, and the workflows."""
+
+import os
+from pathlib import Path
+
+import psutil
+
+from tfdflow.agents.registry import installed
+from tfdflow.engine.library import Library
+from tfdflow.engine.settings import load_config, team_review_mode
+from tfdflow.model.charter import Charter
+from tfdflow.model.config import Binding, Config
+from tfdflow.model.documents import did_you_mean
+from tfdflow.model.errors import UserError
+from tfdflow.repo.checkout import Checkout
+
+_GIGABYTES_PER_AGENT = 1.5
+_PHASES = ("default", "plan", "review", "implement", "audit")
+_ADVERSARIAL = (
+    "Review adversarially: assume that the change is wrong, and look for the input or order of events that shows it."
+)
+
+
+def resolved_config(checkout: Checkout, file: Path | None, base: str | None = None) -> Config:
+    config = load_config(checkout.root, file)
+    base = config.base or base or checkout.default_base()
+    if checkout.git.ask("check-ref-format", f"refs/heads/{base}") is None or base.startswith("-"):
+        raise UserError(f"'{base}' is not a branch name", "Correct `base` in tfdflow.toml.")
+    roadmap = Path(os.path.normpath(checkout.root / config.roadmap))
+    if not roadmap.is_relative_to(checkout.root):
+        raise UserError(f"the roadmap {config.roadmap} is outside the repository", "Correct `roadmap` in tfdflow.toml.")
+    # Agents mostly wait for their model, so memory sets the limit sooner than cores do.
+    fitting = min(4 * (os.cpu_count() or 1), int(psutil.virtual_memory().total / 2**30 / _GIGABYTES_PER_AGENT))
+    agents = config.limits.agents or (2 * config.limits.tasks if config.limits.tasks else max(2, min(16, fitting)))
+    limits = config.limits.model_copy(update={"agents": agents, "tasks": config.limits.tasks or max(1, agents // 2)})
+    path = (
+        roadmap.resolve().relative_to(checkout.root)
+        if roadmap.resolve().is_relative_to(checkout.root)
+        else roadmap.relative_to(checkout.root)
+    )
+    return config.model_copy(
+        update={"base": base, "roadmap": path.as_posix(), "limits": limits, "roles": _roles(config)}
+    )
+
+
+def _roles(config: Config) -> dict[str, Binding]:
+    """With no default agent, one builds and, where there are two, another vendor reviews."""
+    if (default := config.roles.get("default", Binding())).agent:
+        return config.roles
+    if not (agents := list(config.agents) or installed()):
+        return config.roles
+    second = {"review": Binding(agent=(agents[1],))} if len(agents) > 1 else {}
+    return second | config.roles | {"default": default.model_copy(update={"agent": (agents[0],)})}
+
+
+def draw_up(
+    checkout: Checkout, config: Config, workflow: str | None, *, goal: bool, config_file: Path | None
+) -> Charter:
+    library = Library(checkout.root)
+    chosen = workflow or config.workflow or ("standard" if goal else "roadmap")
+    in_repo = checkout.root / chosen
+    main = library.workflow(str(in_repo) if not workflow and in_repo.is_file() and in_repo.suffix else chosen)
+    # Addenda take the light workflow, unless the operator named one for everything.
+    helpers = ["assess", *([] if goal else ["triage"] if workflow else ["triage", "addendum"])]
+    workflows = {name: library.workflow(name) for name in helpers} | {main.name: main}
+    known = [*_PHASES, *library.role_files(), *library.roles]
+    for role in config.roles.keys() - known:
+        raise UserError(
+            f"[roles] names '{role}', which is no role{did_you_mean(role, known)}", "Correct it in tfdflow.toml."
+        )
+    if not config.roles:
+        fix = "Install Claude Code, Codex, Copilot or Gemini, or declare your own under [agents] in tfdflow.toml."
+        raise UserError("no agent is configured, and no agent CLI is installed", fix)
+    if main.of_phase("integrate") and not config.gates:
+        fix = 'Set the commands that prove the project sound, such as gates = ["make test"], in tfdflow.toml.'
+        raise UserError("there are no gates, so nothing could be shown to work", fix)
+    if team_review_mode(checkout.root) == "adversarial-review":
+        for role in library.roles.keys() & {main.nodes[name].role for name in main.of_phase("review")}:
+            library.roles[role] += f"\n\n{_ADVERSARIAL}"
+    inside = config_file and config_file.resolve().is_relative_to(checkout.root)
+    return Charter(
+        config=config,
+        workflow=main.name,
+        workflows=workflows,
+        roles=library.roles,
+        config_path=config_file.resolve().relative_to(checkout.root).as_posix() if config_file and inside else None,
+        uses_roadmap=not goal,
+    )

@@ -1,0 +1,258 @@
+"""A run's coordinator: it holds the run's lock, wires the parts together, obeys the operator and ends the run."""
+
+import signal
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+import anyio
+import structlog
+from anyio.to_thread import run_sync
+
+from tfdflow.engine.followups import FollowUps
+from tfdflow.engine.ledger import Ledger
+from tfdflow.engine.scheduler import Halt, Scheduler
+from tfdflow.engine.selection import roadmap_task
+from tfdflow.engine.site import Site, open_executor
+from tfdflow.gates.runner import Gates
+from tfdflow.jobs.processes import Processes
+from tfdflow.landing.queue import Queue
+from tfdflow.landing.tip import Tip
+from tfdflow.model import events
+from tfdflow.model.errors import UserError
+from tfdflow.phases.context import Run
+from tfdflow.recovery.branches import keep_branch
+from tfdflow.sidecar.database import OVER
+
+INTERRUPTED = 130
+LOOK_SECONDS = 60
+"""How often the target is fetched, to build on what others have pushed."""
+WATCH_SECONDS = 5
+"""How often the user's checkout is compared, and waiting proposals are looked at."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    reason: str = ""
+
+
+class Coordinator:
+    def __init__(
+        self, site: Site, ledger: Ledger, processes: Processes, *, heard_from: int, wait: bool = False
+    ) -> None:
+        """`heard_from` is where the journal ended when the run's lock was taken: later orders are for this coordinator.
+
+        With `wait`, the run stays alive while work waits for the operator.
+        """
+        self._heard_from = heard_from
+        self._site, self._ledger, self._processes, self._wait = site, ledger, processes, wait
+        self.on_tick: Callable[[], None] = lambda: None
+        self._looked = self._watched = time.monotonic()
+        self._edits = ""
+        self._calls_seen: set[str] = set()
+
+    async def coordinate(self) -> Ending:
+        site, ledger = self._site, self._ledger
+        config, database = ledger.charter.config, ledger.database
+        with (database.sidecar.run(ledger.run) / "diagnostics.jsonl").open("a") as diagnostics:
+            processors: list[structlog.typing.Processor] = [
+                structlog.processors.TimeStamper("iso"),
+                structlog.processors.format_exc_info,
+            ]
+            structlog.configure(
+                [*processors, structlog.processors.JSONRenderer()],
+                logger_factory=structlog.WriteLoggerFactory(diagnostics),
+            )
+            async with AsyncExitStack() as stack:
+                executor = await open_executor(stack, config, site.checkout, site.clone, self._processes)
+                self._tip = tip = Tip(site.target, site.stacker, site.tip, ledger.record)
+                gates = Gates(ledger.run, config, database, executor, ledger.record)
+                queue = Queue(
+                    tip, gates, config.limits.gates, ledger.record, lambda: self._scheduler.wake(), ledger.charter.lands
+                )
+                ledger.load()
+                ledger.graph.read_roadmap = lambda: tip.point.roadmap
+                self._run = Run(
+                    ledger.run, ledger.charter, site.checkout, site.clone, executor, queue, ledger.graph, ledger.record
+                )
+                self._scheduler = scheduler = Scheduler(self._run, ledger, site.read_at)
+                self._follow_ups = FollowUps(scheduler, self._processes)
+                tip.on_foreign_move, scheduler.on_tick, scheduler.before_ending = self._sync, self._tick, self._goes_on
+                ledger.listeners.append(self._observe)
+                try:
+                    return await self._drive()
+                except BaseExceptionGroup as group:
+                    structlog.get_logger().error("crashed", exc_info=True)
+                    raise _explained(group) from None
+
+    async def _drive(self) -> Ending:
+        ledger, run = self._ledger, self._run
+        open_jobs = [started.job for state in ledger.states.values() for started in state.open_jobs.values()]
+        await run.executor.release_all(run.id, but=[*open_jobs, *(gate.job for gate in run.queue.gates.unfinished())])
+        going = [
+            state
+            for state in ledger.states.values()
+            if not (state.parked or state.holds or state.closed or state.landed)
+        ]
+        run.queue.repairs = {state.id: set(state.repairing) for state in going if state.repairing}
+        async with anyio.create_task_group() as group:
+            self._scheduler.group = group
+            group.start_soon(self._hear_signals)
+            for order in ledger.journal.orders_since(self._heard_from):
+                self._obey(order)
+            await self._sync()
+            self._scheduler.chore(self._watch_checkout)
+            await self._scheduler.drive()
+            await self._watch_checkout()
+            group.cancel_scope.cancel()
+        ending = self._end()
+        await self._follow_ups.notify("ended", "", ending.reason or "all selected work is done")
+        return ending
+
+    async def _hear_signals(self) -> None:
+        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+            async for number in signals:
+                if number != signal.SIGHUP:  # a run outlives its terminal
+                    now = number == signal.SIGTERM or self._scheduler.halt is not None
+                    self._ledger.record(events.OperatorAsked(to="stop now" if now else "stop"))
+
+    def _observe(self, event: events.Event) -> None:
+        scheduler, state = self._scheduler, self._ledger.states.get(event.task)
+        if isinstance(event, events.OperatorAsked):
+            self._obey(event.to)
+        elif isinstance(event, events.JobStarted):
+            self._calls_seen.add(f"{event.task} {event.node}")
+        elif isinstance(event, events.JobFinished) and (event.outcome.answer.reply or {}).get("waits_for"):
+            self._ledger.graph.rank()
+        elif isinstance(event, events.Landed) and state and state.spec.origin == "host":
+            scheduler.chore(self._sync)
+
+    def _obey(self, order: str) -> None:
+        scheduler = self._scheduler
+        if order in ("pause", "continue"):
+            scheduler.paused = order == "pause"
+            self._ledger.record(
+                events.RunChanged(state="paused" if scheduler.paused else "running", reason="by the operator")
+            )
+            scheduler.wake()
+        else:
+            scheduler.stop(Halt(INTERRUPTED, "stopped by the operator"))
+            if order == "stop now":
+                scheduler.cancel_jobs()
+
+    async def _sync(self) -> None:
+        """Bring the tasks into line with a tip that this coordinator did not make, or whose roadmap has grown."""
+        ledger, charter, point = self._ledger, self._ledger.charter, self._tip.point
+        roadmap = point.roadmap
+        for state in [state for state in ledger.states.values() if not state.landed and not state.closed]:
+            landed = [c for c in state.landings if await run_sync(self._site.clone.git.is_ancestor, c, point.commit)]
+            if landed:
+                ledger.record(events.Landed(task=state.id, commit=landed[0]))
+            elif roadmap and state.spec.origin == "roadmap" and ledger.graph.is_done(state.id) and not state.request:
+                reason = (
+                    "it is ticked in the roadmap" if state.id in roadmap.tasks else "it is no longer in the roadmap"
+                )
+                await keep_branch(self._run, state)
+                ledger.record(events.Closed(task=state.id, how="elsewhere", reason=reason))
+        if roadmap and charter.takes_new_tasks:
+            known = {row[0] for row in ledger.database.rows("SELECT id FROM tasks WHERE run = ?", ledger.run)}
+            known.update(charter.left_out)
+            new = [task for task in roadmap.tasks.values() if not (task.done or task.optional or task.id in known)]
+            ledger.record(*(events.TaskAdded(task=task.id, spec=roadmap_task(task, charter)) for task in new))
+        ledger.graph.rank()
+        self._scheduler.look_at(*ledger.states)
+
+    def _tick(self) -> None:
+        scheduler, now = self._scheduler, time.monotonic()
+        if scheduler.claimed and (claimed := self._ledger.claims.of_others()) != scheduler.claimed:
+            scheduler.look_at(*(claimed.keys() ^ scheduler.claimed.keys()))
+            scheduler.claimed, self._looked = claimed, 0
+        if now - self._looked > LOOK_SECONDS and not scheduler.halt:
+            self._looked = now
+            self._run.queue.look_again()
+        if now - self._watched > WATCH_SECONDS:
+            self._watched = now
+            self._follow_ups.start_triage()
+            scheduler.chore(self._watch_checkout)
+        self.on_tick()
+
+    async def _watch_checkout(self) -> None:
+        calls, self._calls_seen = self._calls_seen, set(self._scheduler.calls_under_way)
+        before, self._edits = self._edits, await run_sync(self._site.checkout.edits) or "none"
+        if before and before != self._edits and calls:
+            paths = sorted(
+                {line.rpartition(" ")[0] for line in set(before.split("\n")) ^ set(self._edits.split("\n"))} - {""}
+            )
+            text = f"your checkout changed ({', '.join(paths[:5])}) during {', '.join(sorted(calls)[:5])}"
+            self._ledger.record(events.Noted(text=f"{text}; if that was not you, an agent left its worktree"))
+
+    def _goes_on(self) -> bool:
+        """Nothing can start now. Is there more to come?"""
+        scheduler, database = self._scheduler, self._ledger.database
+        scheduler.publish()
+        if self._follow_ups.start_triage(at_the_end=True):
+            return True
+        unfinished = [task for task, standing in scheduler.standings.items() if standing.status not in OVER]
+        for task, other in scheduler.claimed.items():
+            status = database.value("SELECT status FROM tasks WHERE run = ? AND id = ?", other, task)
+            if (
+                task in unfinished
+                and status not in ("parked", "approval", "blocked", "waiting")
+                and database.is_live(other)
+            ):
+                return True
+        return self._wait and bool(unfinished)
+
+    def _end(self) -> Ending:
+        ledger, scheduler = self._ledger, self._scheduler
+        if not scheduler.halt:
+            self._close_what_is_not_ours()
+        scheduler.publish(*ledger.states)
+        left = [task for task, standing in scheduler.standings.items() if standing.status not in OVER]
+        if scheduler.halt and (left or scheduler.halt.status == 2):
+            ending, state = Ending(scheduler.halt.status, scheduler.halt.reason), "stopped"
+            state = "paused" if ending.status == 2 else state
+        elif left:
+            ending, state = Ending(1, scheduler.refusal or "work waits for the operator"), "waiting"
+        else:
+            theirs = any(
+                s.closed and s.closed.how == "elsewhere" and not ledger.graph.is_done(s.id)
+                for s in ledger.states.values()
+            )
+            ending, state = Ending(1, "another run has some of the tasks") if theirs else Ending(0), "finished"
+        ledger.record(events.RunChanged.model_validate({"state": state, "reason": ending.reason}))
+        return ending
+
+    def _close_what_is_not_ours(self) -> None:
+        """Tasks that another run has, and whatever waits for those or for a task that the operator set aside."""
+        ledger, graph, claimed = self._ledger, self._ledger.graph, self._scheduler.claimed
+        while True:
+            closings = []
+            for state in [
+                state for state in ledger.states.values() if not (state.closed or state.landed or state.head)
+            ]:
+                others = [other for need in graph.open_needs(state.id) if (other := graph.state(need))]
+                if state.id in claimed:
+                    closings.append(
+                        events.Closed(task=state.id, how="elsewhere", reason=f"run {claimed[state.id]} has it")
+                    )
+                elif cause := next((other.closed for other in others if other.closed), None):
+                    how = "elsewhere" if cause.how == "elsewhere" else "skipped"
+                    closings.append(
+                        events.Closed.model_validate({"task": state.id, "how": how, "reason": f"it needs {cause.task}"})
+                    )
+            if not closings:
+                return
+            ledger.record(*closings)
+
+
+def _explained(group: BaseExceptionGroup[BaseException]) -> BaseException:
+    error: BaseException = group
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, OSError | sqlite3.OperationalError):
+        return UserError(f"the run is paused, as the system says: {error}", "Mend that, then run `tfdflow resume`.")
+    return error

@@ -1,0 +1,95 @@
+"""A lower bound on a run's duration, and its number of calls. `--dry-run` and the benchmark share it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import networkx as nx
+
+from tfdflow.model.config import Limits
+from tfdflow.model.workflow import OPERATOR, Workflow
+from tfdflow.sidecar.database import Database
+
+TYPICAL_ITEMS = 3
+
+
+@dataclass(frozen=True)
+class Effort:
+    """One task's least time in each stage, in seconds."""
+
+    planning: float
+    building: float
+    checking: float
+    """From the last edit to the landing: the gate and the reviews."""
+    auditing: float
+    agent_seconds: float
+    slot_seconds: float
+    """How long it has an agent at work, audits aside."""
+    calls: int
+
+
+def effort(workflow: Workflow, seconds: Callable[[str], float], items: int, *, parallel: bool = False) -> Effort:
+    """`seconds` gives one job of a node. Nodes with a `when` are taken not to apply."""
+    ends: dict[str, float] = {}
+    gated: dict[str, float] = {}
+    agent_seconds, calls = 0.0, 0
+    for name in workflow.order:
+        node = workflow.nodes[name]
+        skipped = node.when or node.phase == "integrate" or node.role == OPERATOR
+        jobs = 0 if skipped else 1 if workflow.fans_out[name] == "task" else items
+        serial = jobs if node.phase == "implement" and not parallel else min(jobs, 1)
+        last = max(node.needs, key=ends.__getitem__, default=None)
+        ends[name] = ends.get(last or "", 0) + serial * seconds(name)
+        gated[name] = gated.get(last or "", 0) + (seconds(name) if node.phase == "gate" else 0)
+        if node.phase != "gate":
+            agent_seconds, calls = agent_seconds + jobs * seconds(name), calls + jobs * bool(node.role)
+    planned = max((ends[name] for name in workflow.planning), default=0)
+    built = max((ends[name] for name in workflow.builders), default=planned)
+    final = max((name for name in ends if workflow.nodes[name].phase != "audit"), key=ends.__getitem__)
+    landed = ends[final]
+    return Effort(
+        planned,
+        built - planned,
+        landed - built,
+        max(ends.values()) - landed,
+        agent_seconds,
+        landed - gated[final],
+        calls,
+    )
+
+
+def lower_bound(
+    needs: Mapping[str, Sequence[str]], efforts: Mapping[str, Effort], limits: Limits, *, lookahead: bool
+) -> float:
+    """No schedule beats the critical path, or the work divided by the slots.
+
+    Gates are shared, so one slot can serve any number of tasks at once: they count only along the critical path.
+    """
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(efforts)
+    graph.add_edges_from((need, task) for task in efforts for need in needs[task] if need in efforts)
+    if not efforts or not nx.is_directed_acyclic_graph(graph):
+        return 0
+    built: dict[str, float] = {}
+    landed: dict[str, float] = {}
+    for task in nx.topological_sort(graph):
+        own, before = efforts[task], list(graph.predecessors(task))
+        free = max((landed[need] for need in before), default=0)
+        planned = (max((built[need] for need in before), default=0) if lookahead else free) + own.planning
+        built[task] = max(free, planned) + own.building
+        landed[task] = built[task] + own.checking
+    return max(
+        max(landed[task] + efforts[task].auditing for task in efforts),
+        sum(own.agent_seconds for own in efforts.values()) / (limits.agents or 1),
+        sum(own.slot_seconds for own in efforts.values()) / (limits.tasks or 1)
+        + min(e.auditing for e in efforts.values()),
+    )
+
+
+def past_seconds(database: Database, workflow: Workflow) -> Callable[[str], float] | None:
+    """Each node's mean duration in the sidecar's earlier runs, if there were any."""
+    query = "SELECT role, total(seconds) / total(calls) FROM spend GROUP BY role HAVING total(calls) > 0"
+    means = dict(database.rows(query))
+    if not means:
+        return None
+    gate, other = database.value("SELECT avg(seconds) FROM passes") or 0, sum(means.values()) / len(means)
+    return lambda name: gate if workflow.nodes[name].phase == "gate" else means.get(workflow.nodes[name].role, other)

@@ -1,0 +1,311 @@
+"""The one loop that drives a run: look again at each task that changed, and start what fits."""
+
+import shutil
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import anyio
+import structlog
+from anyio.abc import TaskGroup
+
+from tfdflow.engine.budget import Budget
+from tfdflow.engine.casting import Roster
+from tfdflow.engine.decide import Park, is_complete, next_steps, reason_to_park
+from tfdflow.engine.ledger import Ledger, Standing
+from tfdflow.engine.slots import Rank, Slots
+from tfdflow.engine.standing import leeway, outdated_assumptions, standing
+from tfdflow.model import events
+from tfdflow.model.errors import UserError
+from tfdflow.model.state import Key, TaskState
+from tfdflow.model.workflow import OPERATOR
+from tfdflow.phases import audit, gate, implement, integrate, plan, review
+from tfdflow.phases.context import Run, Step
+from tfdflow.recovery.branches import keep_branch
+
+PERFORM: dict[str, Callable[[Step], Awaitable[None]]] = {
+    "plan": plan.perform,
+    "review": review.perform,
+    "implement": implement.perform,
+    "gate": gate.perform,
+    "integrate": integrate.perform,
+    "audit": audit.perform,
+}
+TICK_SECONDS = 0.2
+FULL_DISK_BYTES = 50_000_000
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Halt:
+    """Why a run starts nothing more, and the exit status that follows."""
+
+    status: int
+    reason: str
+
+
+class Scheduler:
+    group: TaskGroup
+
+    def __init__(self, run: Run, ledger: Ledger, roadmap_read_at: float) -> None:
+        self.run, self.ledger, self._graph, self._read_at = run, ledger, run.graph, roadmap_read_at
+        limits = run.config.limits
+        self.roster = Roster(run.config, ledger.database)
+        self._budget = Budget(limits, ledger.database, run.id)
+        self._slots: Slots[Step] = Slots(limits.tasks or 1, limits.agents or 1)
+        self.halt: Halt | None = None
+        self.paused = False
+        self.refusal: str | None = None
+        """Why a ready step was last kept from starting, if waiting will not help."""
+        self.claimed = ledger.claims.of_others()
+        self.standings: dict[str, Standing] = {}
+        self.on_tick: Callable[[], None] = lambda: None
+        self.before_ending: Callable[[], bool] = lambda: False
+        """Asked when nothing is left to do. It returns True to keep the run going."""
+        self._running: dict[str, dict[Key, anyio.CancelScope]] = {}
+        self._calls: set[Step] = set()
+        self._chores = 0
+        self._parking: set[str] = set()
+        self._dirty = dict.fromkeys(ledger.states)
+        self._unpublished: set[str] = set()
+        self._shown: dict[str, tuple[object, ...]] = {}
+        self._awaiting_base: set[str] = set()
+        self._wake = anyio.Event()
+        ledger.listeners += [self._budget.observe, self._observe]
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def look_at(self, *tasks: str) -> None:
+        self._dirty.update(dict.fromkeys(tasks))
+        self.wake()
+
+    def stop(self, halt: Halt) -> None:
+        """Drain: the jobs under way finish and are journalled, and none starts."""
+        self.halt = self.halt or halt
+        self.run.queue.draining = True
+        self.run.queue.tip.impatient.set()
+        self.run.queue.wake()
+        self.wake()
+
+    def cancel_jobs(self) -> None:
+        for step in self._calls:
+            if started := step.state.open_jobs.get(step.key):
+                self.chore(self.run.executor.cancel, started.job)
+        self.chore(self.run.queue.cancel_gates)
+
+    def chore(self, work: Callable[..., Awaitable[None]], *args: object) -> None:
+        """Work beside the steps, which the run waits for before it ends."""
+
+        async def counted() -> None:
+            await self._halting_on_error(work(*args))
+            self._chores -= 1
+            self.wake()
+
+        self._chores += 1
+        self.group.start_soon(counted)
+
+    @property
+    def calls_under_way(self) -> list[str]:
+        return [f"{step.task} {step.name}" for step in self._calls]
+
+    async def drive(self) -> None:
+        """Returns when nothing more can be done."""
+        next_tick = 0.0
+        self.group.start_soon(self._halting_on_error, self.run.queue.serve(self.group))
+        await anyio.lowlevel.checkpoint()
+        while True:
+            self._wake = anyio.Event()
+            if time.monotonic() >= next_tick:
+                next_tick = time.monotonic() + TICK_SECONDS
+                self._tick()
+            may_start_later = self._advance()
+            if (
+                self._is_idle()
+                and not self._wake.is_set()
+                and (self.halt or not (may_start_later or self.before_ending()))
+            ):
+                return
+            with anyio.move_on_after(max(0, next_tick - time.monotonic())):
+                await self._wake.wait()
+
+    def _is_idle(self) -> bool:
+        queue = self.run.queue
+        if self.halt:
+            return not (self._calls or self._chores or queue.busy)
+        return not (self._running or self._chores or queue.busy or (self._awaiting_base and not queue.base_is_green))
+
+    def _tick(self) -> None:
+        self.ledger.catch_up()
+        self.roster.reload()
+        self.on_tick()
+        self.publish()
+
+    def publish(self, *also: str) -> None:
+        """Bring the stored summaries up to date. Reports read those, so it need not happen at every event."""
+        self._unpublished.update(also)
+        fresh = {task: standing(self.ledger.states[task], self._graph, self.claimed) for task in self._unpublished}
+        self._unpublished.clear()
+        if changed := {task: now for task, now in fresh.items() if self.standings.get(task) != now}:
+            self.standings |= changed
+            self.ledger.publish(changed)
+
+    def _observe(self, event: events.Event) -> None:
+        state = self.ledger.states.get(event.task)
+        if not state:
+            return
+        self.look_at(event.task)
+        if isinstance(event, events.JobFinished):
+            name = event.agent or state.workflow.nodes[event.node].command or ""
+            if news := self.roster.observe(name, event.outcome.answer.fault):
+                self.ledger.record(events.Noted(text=news))
+        elif isinstance(event, events.Landed | events.Closed | events.Adopted | events.Retried | events.Parked):
+            self._withdraw(state)
+        elif isinstance(event, events.Held):
+            self.run.queue.withdraw(state.id)
+
+    def _withdraw(self, state: TaskState) -> None:
+        self.run.queue.withdraw(state.id)
+        for key, scope in self._running.get(state.id, {}).items():
+            if state.workflow.nodes[key[0]].phase in ("gate", "integrate"):
+                scope.cancel()
+        if state.landed:
+            self.ledger.claims.mark_landed(state.id)
+        elif state.closed:
+            self.ledger.claims.release(state.id)
+            for started in state.open_jobs.values():
+                self.chore(self.run.executor.cancel, started.job)
+
+    def _advance(self) -> bool:
+        """Says whether a step that cannot start now will be able to by itself."""
+        if self.run.queue.base_is_green and self._awaiting_base:
+            self._dirty.update(dict.fromkeys(self._awaiting_base))
+            self._awaiting_base.clear()
+        while self._dirty:
+            batch, self._dirty = self._dirty, {}
+            for task in batch:
+                if task in self.ledger.states:
+                    self._reconsider(self.ledger.states[task])
+        self.refusal, self._provider_waits = None, False
+        if self._slots.waiting and not self.halt and not self.paused and not self._disk_is_full():
+            try:
+                self._slots.fill(self._try_to_start)
+            except UserError as error:
+                self.stop(Halt(2, str(error)))
+        return self._provider_waits or (self._slots.waiting and not self.refusal) or self.paused
+
+    def _disk_is_full(self) -> bool:
+        full = shutil.disk_usage(self.ledger.database.sidecar.root).free < FULL_DISK_BYTES
+        if full:
+            self.stop(Halt(2, "the disk is full\nFree some space (`tfdflow gc` helps), then run `tfdflow resume`."))
+        return full
+
+    def _reconsider(self, state: TaskState) -> None:
+        task, running = state.id, self._running.get(state.id, {})
+        self._unpublished.add(task)
+        shown = state.implemented, state.fixes, state.landed, state.closed, state.request
+        if self._shown.get(task) != shown:
+            self._shown[task] = shown
+            self._dirty.update(dict.fromkeys(self._graph.dependants[task]))
+        if not running and not state.open_jobs and task not in self._parking and self._conclude(state):
+            self._slots.offer(task, (), [])
+            return
+        known = {step.key: step for step in self._slots.ready(task)}
+        ready, aside = [], bool(state.landed) or state.spec.origin == "host"
+        for key in self._allowed_steps(state):
+            step = known.get(key) or Step(self.run, state, *key)
+            if key in running:
+                continue
+            if key in state.open_jobs and self.halt and self.halt.status == 2:
+                continue  # whatever went wrong with it would go wrong again
+            if key in state.open_jobs:
+                self.roster.choose(step)
+                self._slots.occupy(step, task, aside=aside)
+                self._start(step, is_call=True)
+            elif step.node.command or step.node.role not in (None, OPERATOR):
+                ready.append(step)
+            elif not self.halt:
+                self._start(step, is_call=False)
+        self._slots.offer(task, self._rank(state), ready, aside=aside)
+
+    def _conclude(self, state: TaskState) -> bool:
+        """With nothing under way for the task, settle what its state calls for. Says whether it is at rest."""
+        if state.closed or state.parked:
+            return True
+        if park := reason_to_park(state):
+            self._parking.add(state.id)
+            self.chore(self._park, state, park)
+            return True
+        if is_complete(state):
+            if not state.landed:
+                self.ledger.record(events.Closed(task=state.id, how="done"))
+            return True
+        if outdated := outdated_assumptions(state, self._graph):
+            reviews = state.workflow.of_phase("review", state.workflow.planning)
+            why, wasted = f"{', '.join(outdated)} had a fix", sum(len(state.results[name]) for name in reviews)
+            self.ledger.record(events.Reset(task=state.id, nodes=tuple(reviews), why=why, wasted=wasted))
+        return False
+
+    async def _park(self, state: TaskState, park: Park) -> None:
+        await keep_branch(self.run, state)
+        self.ledger.record(events.Parked(task=state.id, node=park.node, reason=park.reason, evidence=park.evidence))
+        self._parking.discard(state.id)
+
+    def _allowed_steps(self, state: TaskState) -> list[Key]:
+        if state.id in self.claimed:
+            return []
+        config, workflow = self.run.config, state.workflow
+        room = leeway(state, self._graph, lookahead=config.lookahead, unmergeable=self.run.unmergeable.get(state.id))
+        if room == "none" or outdated_assumptions(state, self._graph):
+            return list(state.open_jobs)
+        if self.run.charter.lands and not self.run.queue.base_is_green and room == "all":
+            self._awaiting_base.add(state.id)
+            room = "plan"
+        return [
+            key for key in next_steps(state) if room == "all" or key[0] in workflow.planning or key in state.open_jobs
+        ]
+
+    def _rank(self, state: TaskState) -> Rank:
+        """Built work goes first, as the train waits for it. Then the longest remaining path, then what has begun."""
+        stage = 2 if state.landed or state.spec.origin == "host" else 0 if state.implemented else 1
+        return stage, -self._graph.remaining(state.id), not state.started, self._graph.position(state.id)
+
+    def _try_to_start(self, step: Step) -> bool:
+        begins = not step.state.started and step.task not in self._running and step.state.spec.origin != "host"
+        if refusal := self._budget.refuses_a_call(len(self._calls)) or (begins and self._budget.refuses_a_task()):
+            self.refusal = refusal
+            return False
+        if not self.roster.choose(step):
+            step.waited_for, self._provider_waits = "provider limit", True
+            return False
+        if begins and step.state.spec.origin == "roadmap" and not self.ledger.claims.take(step.task, self._read_at):
+            self.claimed[step.task] = self.ledger.claims.of_others().get(step.task, "?")
+            self.look_at(step.task)
+            return False
+        if begins:
+            self._budget.begin(step.task)
+        self._start(step, is_call=True)
+        return True
+
+    def _start(self, step: Step, *, is_call: bool) -> None:
+        async def perform() -> None:
+            with scope:
+                await self._halting_on_error(PERFORM[step.node.phase](step))
+            del self._running[step.task][step.key]
+            if not self._running[step.task]:
+                del self._running[step.task]
+            self._calls.discard(step)
+            self._slots.vacate(step)
+            self.look_at(step.task)
+
+        scope = self._running.setdefault(step.task, {})[step.key] = anyio.CancelScope()
+        if is_call:
+            self._calls.add(step)
+        self.group.start_soon(perform)
+
+    async def _halting_on_error(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except UserError as error:
+            log.error("halting", cause=error.cause, exc_info=True)
+            self.stop(Halt(2, str(error)))

@@ -1,0 +1,31 @@
+"""Where a run works: the user's checkout, the sidecar's clone, and the landing target at its tip."""
+
+import time
+from contextlib import AsyncExitStack
+
+from tfdflow.jobs.executor import Executor
+from tfdflow.jobs.local import LocalExecutor
+from tfdflow.jobs.processes import Processes
+from tfdflow.landing.candidates import Stacker
+from tfdflow.landing.targets import BranchTarget, open_target
+from tfdflow.model.config import Config
+from tfdflow.repo.checkout import Checkout
+from tfdflow.repo.clone import Clone
+
+
+class Site:
+    def __init__(self, checkout: Checkout, clone: Clone, config: Config, *, uses_roadmap: bool, new_run: bool = False):
+        assert config.base
+        self.checkout, self.clone, self.config = checkout, clone, config
+        self.target = open_target(config.land, clone, checkout, config.base)
+        if new_run and isinstance(self.target, BranchTarget):
+            self.target.start_over_if_deleted()
+        self.stacker = Stacker(clone, config.roadmap if uses_roadmap else None)
+        self.read_at = time.time()
+        self.tip = self.stacker.point(self.target.fetch())
+
+
+async def open_executor(
+    stack: AsyncExitStack, config: Config, checkout: Checkout, clone: Clone, processes: Processes
+) -> Executor:
+    return LocalExecutor(clone, checkout.root, processes)

@@ -1,0 +1,64 @@
+"""Where a task stands, for reports, and how far it may go, for the scheduler. Pure functions of the graph."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from tfdflow.engine.decide import is_complete, next_steps
+from tfdflow.engine.ledger import Standing
+from tfdflow.model.graph import TaskGraph
+from tfdflow.model.state import TaskState
+
+Leeway = Literal["none", "plan", "all"]
+
+
+def leeway(state: TaskState, graph: TaskGraph, *, lookahead: bool, unmergeable: list[str] | None = None) -> Leeway:
+    """Planning may look ahead once every open dependency is implemented. Building waits until they have landed."""
+    if state.landed:
+        return "all"
+    if graph.blocker(state.id):
+        return "none"
+    unlanded = []
+    for need in graph.needs(state.id):
+        other = graph.states.get(need)
+        if graph.is_done(need) or (other and other.request and other.implemented):
+            continue
+        if not lookahead or not other or not other.implemented:
+            return "none"
+        unlanded.append(need)
+    return "all" if not unlanded else "none" if unlanded == unmergeable else "plan"
+
+
+def outdated_assumptions(state: TaskState, graph: TaskGraph) -> list[str]:
+    """The dependencies that have had a fix call since the task was planned on their work."""
+    if state.head:
+        return []
+    return [task for task, fixes in state.assumed.items() if (other := graph.state(task)) and other.fixes != fixes]
+
+
+def standing(state: TaskState, graph: TaskGraph, claimed: Mapping[str, str]) -> Standing:
+    task, needs = state.id, tuple(graph.needs(state.id))
+    if state.closed and not state.open_jobs:
+        return Standing(state.closed.how, state.closed.reason, needs)
+    if state.landed:
+        return Standing("landed" if is_complete(state) else "auditing", state.landed[:10], needs)
+    if state.parked:
+        return Standing("parked", state.parked.reason, needs, f"{'retry' if state.started else 'adopt'} {task}")
+    if hold := next(iter(state.holds.values()), None):
+        quoted = f" --fingerprint {hold.fingerprint[:12]}" * hold.exact
+        return Standing("approval", hold.reason, needs, f"approve {task}{quoted}")
+    if state.open_jobs:
+        return Standing("working", ", ".join(" ".join(key).strip() for key in state.open_jobs), needs)
+    if task in claimed:
+        return Standing("waiting", f"run {claimed[task]} has it", needs)
+    if blocker := graph.blocker(task):
+        return Standing("blocked", f"roadmap {blocker}", needs)
+    names = list(dict.fromkeys(name for name, _ in next_steps(state)))
+    phases = {state.workflow.nodes[name].phase for name in names}
+    if "integrate" in phases and state.request:
+        return Standing("requested", state.request.url, needs)
+    if phases & {"gate", "integrate"}:
+        return Standing("gating" if "gate" in phases else "landing", "", needs)
+    if unlanded := [need for need in needs if not graph.is_done(need)]:
+        more = f" and {len(unlanded) - 5} more" * (len(unlanded) > 5)
+        return Standing("waiting", f"needs {', '.join(unlanded[:5])}{more}", needs)
+    return Standing("ready", ", ".join(names), needs)

@@ -1,0 +1,150 @@
+"""The guardian: a small detached process that runs one command and outlives the coordinator.
+
+It enforces the deadline, ends everything that the command started and records the exit. Starting Python for each
+would cost more than the rest of a job's overhead, so this module runs once, as a server that forks them.
+
+For a command with the prefix P, the guardian holds the lock on `P.lock` for as long as it lives. It reads `P.in`,
+writes `P.out` and `P.err`, listens on `P.bell` for a cancellation, and writes `P.exit` last.
+"""
+
+import ctypes
+import json
+import os
+import re
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from tfdflow.sidecar.files import tail, write_atomically
+
+TAG = "TFDFLOW_PROCESS"
+CANCELLED = "cancelled"
+GRACE_SECONDS = 2
+LINGER_SECONDS = 5
+_PR_SET_CHILD_SUBREAPER = 36
+_LINUX = sys.platform == "linux"
+
+
+def tagged(prefix: str) -> list[psutil.Process]:
+    """The command's processes, known by their environment, for when ancestry cannot tell."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.environ().get(TAG) == prefix:
+                found.append(process)
+    return found
+
+
+def end_all(prefix: str, *, as_parent: bool = False) -> None:
+    """Ask the command's processes to end, then make them. psutil checks each start time before it signals."""
+    deadline, asked = time.monotonic() + GRACE_SECONDS, set[psutil.Process]()
+    while time.monotonic() < deadline + 30:
+        if as_parent and not _reap({}) and _LINUX:
+            return
+        alive = psutil.Process().children(recursive=True) if as_parent and _LINUX else tagged(prefix)
+        if not alive:
+            return
+        for process in alive:
+            with suppress(psutil.Error):
+                if time.monotonic() > deadline:
+                    process.kill()
+                elif process not in asked:
+                    process.terminate()
+        time.sleep(0.05 if asked else 0.003)
+        asked.update(alive)
+
+
+def _reap(statuses: dict[int, int]) -> bool:
+    """Collect the children that have exited, and say whether any is left."""
+    try:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            statuses[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _watch(pid: int, prefix: str, order: dict[str, Any], bell: int) -> tuple[int, str]:
+    """Wait for the command. Returns its status and, if it has to be ended early, why."""
+    began = heard = time.monotonic()
+    size, statuses = 0, dict[int, int]()
+    while not Path(prefix).with_name(CANCELLED).exists():
+        _reap(statuses)
+        if pid in statuses:
+            return statuses[pid], ""
+        now = time.monotonic()
+        if (
+            grown := sum(Path(prefix + end).stat().st_size for end in (".out", ".err") if Path(prefix + end).exists())
+        ) != size:
+            size, heard = grown, now
+        late, idle = now - began >= order["seconds"], now - heard >= (order["idle_seconds"] or float("inf"))
+        lingers = order["last_words"] and (late or idle or now - heard >= LINGER_SECONDS)
+        if lingers and re.search(order["last_words"], tail(Path(f"{prefix}.out"), 1 << 20), re.MULTILINE):
+            return 0, ""
+        if late or idle:
+            return -signal.SIGTERM, "deadline" if late else "silence"
+        if select.select([bell], [], [], min(1, began + order["seconds"] - now))[0]:
+            os.read(bell, 4096)
+    return -signal.SIGTERM, CANCELLED
+
+
+def _guard(prefix: str, order: dict[str, Any]) -> None:
+    os.setsid()
+    if _LINUX:  # orphans become our children, even after their own setsid
+        _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    os.mkfifo(f"{prefix}.bell")
+    bell = os.open(f"{prefix}.bell", os.O_RDWR | os.O_NONBLOCK)
+    signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.signal(signal.SIGTERM, lambda *_: Path(prefix).with_name(CANCELLED).touch())
+    began = time.time()
+    try:
+        stdin = os.open(f"{prefix}.in" if order["stdin"] else os.devnull, os.O_RDONLY)
+        out = os.open(f"{prefix}.out", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        err = out if order["merged"] else os.open(f"{prefix}.err", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        try:
+            env = order["env"] | {TAG: prefix}
+            child = subprocess.Popen(
+                order["argv"], cwd=order["cwd"], env=env, stdin=stdin, stdout=out, stderr=err, process_group=0
+            )
+        except (OSError, ValueError) as error:
+            os.write(err, f"cannot start {order['argv'][0]}: {error}\n".encode(errors="replace"))
+            status, cut = 127, ""
+        else:
+            status, cut = _watch(child.pid, prefix, order, bell)
+    finally:
+        end_all(prefix, as_parent=True)
+    ending = {"status": status, "cut": cut, "began": began, "ended": time.time()}
+    write_atomically(Path(f"{prefix}.exit"), json.dumps(ending))
+
+
+def serve(orders: socket.socket) -> None:
+    """Fork a guardian for each order, until the coordinator goes away."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while True:
+        header, descriptors, _, _ = socket.recv_fds(orders, 8, 1)
+        length = int.from_bytes(header)
+        body = orders.recv(length, socket.MSG_WAITALL) if header else b""
+        if not header or len(body) < length:
+            return
+        if os.fork() == 0:
+            try:
+                orders.close()
+                order = json.loads(body)
+                _guard(order["prefix"], order)
+            finally:
+                os._exit(0)
+        os.close(descriptors[0])
+
+
+if __name__ == "__main__":
+    _libc = ctypes.CDLL(None)
+    serve(socket.socket(fileno=int(sys.argv[1])))

@@ -1,0 +1,121 @@
+"""The coordinator's side of the guardians: start a command or re-attach to it, and cancel it."""
+
+import json
+import math
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import anyio
+
+from tfdflow.jobs import guardian
+from tfdflow.sidecar import locks
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    seconds: float
+    stdin: str = ""
+    merged: bool = True
+    """Whether stderr goes to the same file as stdout."""
+    idle_seconds: float | None = None
+    last_words: str | None = None
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    cut: str
+    """Why it was ended early: "deadline", "silence", "cancelled", or "lost" if its guardian died."""
+    began: float = 0
+    ended: float = 0
+
+
+class Processes:
+    def __init__(self) -> None:
+        self._server: subprocess.Popen[bytes] | None = None
+        self._waiters = anyio.CapacityLimiter(math.inf)
+
+    def warm_up(self) -> None:
+        if self._server and self._server.poll() is None:
+            return
+        self._orders, theirs = socket.socketpair()
+        with theirs:
+            self._server = subprocess.Popen(
+                [sys.executable, "-P", "-m", guardian.__name__, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                start_new_session=True,
+            )
+
+    def close(self) -> None:
+        if self._server:
+            self._orders.close()
+            self._server.wait()
+            self._server = None
+
+    async def run(self, prefix: Path, command: Command) -> Ending:
+        """Start the command unless it was ever started, and wait for its end."""
+        lock = Path(f"{prefix}.lock")
+        if not lock.exists():
+            if prefix.with_name(guardian.CANCELLED).exists():
+                return Ending(-1, guardian.CANCELLED)
+            self._start(prefix, lock, command)
+        await self._await_guardian(lock)
+        try:
+            return Ending(**json.loads(Path(f"{prefix}.exit").read_bytes()))
+        except (FileNotFoundError, ValueError):
+            await anyio.to_thread.run_sync(guardian.end_all, str(prefix))
+            return Ending(-1, "lost")
+
+    def _start(self, prefix: Path, lock: Path, command: Command) -> None:
+        self.warm_up()
+        if command.stdin:
+            Path(f"{prefix}.in").write_text(command.stdin, encoding="utf-8", errors="replace")
+        order = vars(command) | {"prefix": str(prefix), "cwd": str(command.cwd), "stdin": bool(command.stdin)}
+        body = json.dumps(order).encode()
+        # The lock is handed over already held, so at no instant does a live command look dead.
+        descriptor = locks.take(lock, wait=True)
+        assert descriptor is not None
+        try:
+            socket.send_fds(self._orders, [len(body).to_bytes(8)], [descriptor])
+            self._orders.sendall(body)
+        finally:
+            os.close(descriptor)
+
+    async def _await_guardian(self, lock: Path) -> None:
+        wait = partial(locks.is_free, lock, wait=True)
+        await anyio.to_thread.run_sync(wait, abandon_on_cancel=True, limiter=self._waiters)
+
+    async def cancel(self, folder: Path) -> None:
+        """End the commands of this folder, start no more in it, and return when they are gone."""
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / guardian.CANCELLED).touch()
+        for lock in folder.glob("*.lock"):
+            with suppress(OSError):  # no guardian is listening: it has ended, or will see the file
+                bell = os.open(lock.with_suffix(".bell"), os.O_WRONLY | os.O_NONBLOCK)
+                os.write(bell, b"!")
+                os.close(bell)
+        await self.wait(folder)
+
+    async def wait(self, folder: Path) -> None:
+        for lock in folder.glob("*.lock"):
+            await self._await_guardian(lock)
+            if not lock.with_suffix(".exit").exists():
+                await anyio.to_thread.run_sync(guardian.end_all, str(lock.with_suffix("")))
+
+
+def started(folder: Path, name: str) -> bool:
+    return (folder / f"{name}.lock").exists()

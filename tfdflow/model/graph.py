@@ -1,0 +1,74 @@
+"""The run's tasks as a graph: who waits for whom, and who goes first."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import networkx as nx
+
+from tfdflow.model.roadmap import Roadmap
+from tfdflow.model.state import TaskState
+
+
+class TaskGraph:
+    def __init__(self, states: dict[str, TaskState], recall: Callable[[str], TaskState | None]) -> None:
+        """`states` holds the tasks that are still going; `recall` folds one that is over, on demand."""
+        self.states, self._recall = states, recall
+        self.read_roadmap: Callable[[], Roadmap | None] = lambda: None
+        self.dependants: dict[str, list[str]] = defaultdict(list)
+        self._blocked: dict[str, str] = {}
+        self._remaining: dict[str, int] = {}
+        self._position: dict[str, int] = {}
+
+    @property
+    def roadmap(self) -> Roadmap | None:
+        """As it stands at the landing target's tip."""
+        return self.read_roadmap()
+
+    def state(self, task: str) -> TaskState | None:
+        return self.states.get(task) or self._recall(task)
+
+    def is_done(self, task: str) -> bool:
+        return self.roadmap is None or task not in self.roadmap.tasks or self.roadmap.is_done(task)
+
+    def blocker(self, task: str) -> str | None:
+        """The problem in the roadmap that keeps the task from running, as of the last `rank`."""
+        return self._blocked.get(task)
+
+    def needs(self, task: str) -> list[str]:
+        state = self.states.get(task)
+        if self.roadmap is None or (state and state.spec.origin != "roadmap"):
+            return []
+        return list(dict.fromkeys([*self.roadmap.needs.get(task, ()), *(sorted(state.waits_for) if state else ())]))
+
+    def open_needs(self, task: str) -> list[str]:
+        return [need for need in self.needs(task) if not self.is_done(need)]
+
+    def would_cycle(self, task: str, need: str) -> bool:
+        seen, frontier = {need}, [need]
+        while frontier:
+            found = set(self.open_needs(frontier.pop())) - seen
+            seen |= found
+            frontier += found
+        return task in seen
+
+    def rank(self) -> None:
+        """To be called when the edges change."""
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from(self.states)
+        blocked = self._blocked = self.roadmap.blocked if self.roadmap else {}
+        graph.add_edges_from((n, task) for task in self.states if task not in blocked for n in self.open_needs(task))
+        self.dependants = defaultdict(list, {task: list(graph.successors(task)) for task in graph})
+        self._position = {task: number for number, task in enumerate(self.states)}
+        self._remaining = {}
+        # Condensed, since an edited roadmap can close a cycle with an edge that a planner added.
+        groups = nx.condensation(graph)
+        for group in reversed(list(nx.topological_sort(groups))):
+            for task in groups.nodes[group]["members"]:
+                self._remaining[task] = 1 + max((self._remaining.get(d, 0) for d in self.dependants[task]), default=0)
+
+    def remaining(self, task: str) -> int:
+        """The longest path from the task to the end of the run, in tasks."""
+        return self._remaining.get(task, 1)
+
+    def position(self, task: str) -> int:
+        return self._position.get(task, len(self._position))

@@ -1,0 +1,71 @@
+"""A task as the landing queue sees it, and the queue's answer as the workflow sees it."""
+
+import re
+import textwrap
+from functools import partial
+
+from tfdflow.landing.batches import Ruling
+from tfdflow.landing.candidates import TRAILER, Change, Point
+from tfdflow.model.events import Ruled
+from tfdflow.model.replies import Finding
+from tfdflow.model.roadmap import Roadmap
+from tfdflow.model.state import TaskState
+from tfdflow.model.text import one_line, printable
+from tfdflow.phases import triage
+from tfdflow.phases.context import Step
+from tfdflow.phases.prompts import plan_text
+
+_MAX_BODY = 3000
+
+
+async def base_for(step: Step) -> Point:
+    """What the task's work is built on."""
+    return step.run.tip
+
+
+def change_of(step: Step) -> Change:
+    run, state = step.run, step.state
+    edit, files = None, {}
+    if state.spec.origin == "roadmap":
+        edit = partial(Roadmap.ticked, task_id=step.task)
+    if (decided := triage.decisions(state)) is not None:
+        edit = partial(triage.apply, decided)
+    if run.config.plans and state.plan:
+        text = f"# {step.task}: {one_line(state.spec.title)}\n\n{printable(plan_text(state.plan))}\n"
+        files[f"{run.config.plans.strip('/')}/{step.task}.md"] = text.encode()
+    base = state.base or run.tip.commit
+    return Change(step.task, base, state.head or base, commit_message(state), frozenset(state.changed), edit, files)
+
+
+def commit_message(state: TaskState) -> str:
+    replies = state.replies(state.workflow.builders or state.workflow.of_phase("plan"))
+    summary = state.plan.summary if state.plan else "\n\n".join(reply.get("summary", "") for reply in replies)
+    # An agent's words must stay words: no trailer, no end of the message, no order to the forge or to CI.
+    summary = re.sub(r"(?i)\[(skip[ -]\w+|\w+[ -]skip|no ci)\]", r"(\1)", printable(summary)[:_MAX_BODY])
+    summary = re.sub(
+        r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?=[\w./:-]*(#|/issues/)\d)", r"\1 issue ", summary
+    )
+    lines = [wrapped for line in summary.strip().splitlines() for wrapped in textwrap.wrap(line, 72) or [""]]
+    body = "\n".join(f"> {line}" if re.match(r"---|\s*[\w]+(-\w+)+\s*:", line) else line for line in lines)
+    subject = one_line(state.spec.title, 72).rstrip(".") or state.id
+    return "\n\n".join(filter(None, (subject, body, f"{TRAILER}: {state.id}"))) + "\n"
+
+
+def record_ruling(step: Step, ruling: Ruling) -> None:
+    if ruling.result == "green":
+        return step.record(Ruled, node=step.name, verdict="pass", evidence=ruling.words)
+    texts = {
+        "red": f"The gate {ruling.words}",
+        "conflict": f"The work conflicts with what has landed, in {', '.join(ruling.conflicts)}",
+        "impossible": ruling.words,
+    }
+    # Work that passed its own gate and fails at landing on a newer base was broken by another landing.
+    forced = ruling.result == "conflict" or (step.node.phase == "integrate" and ruling.commit != step.state.base)
+    return step.record(
+        Ruled,
+        node=step.name,
+        verdict="fail" if ruling.result == "impossible" else "revise",
+        findings=[Finding(severity="major", text=texts[ruling.result])],
+        forced=forced,
+        conflicts=ruling.conflicts,
+    )

@@ -1,0 +1,106 @@
+"""What a phase works with: the run, and the one step that it performs."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import anyio
+from anyio.to_thread import run_sync
+
+from tfdflow.jobs.executor import Executor
+from tfdflow.landing.candidates import Point
+from tfdflow.landing.queue import Queue
+from tfdflow.model.charter import Charter
+from tfdflow.model.config import CONFIG_FILE, PROJECT_FOLDER, Agent, Config
+from tfdflow.model.events import Held
+from tfdflow.model.graph import TaskGraph
+from tfdflow.model.state import Key, TaskState
+from tfdflow.model.workflow import Node
+from tfdflow.repo.checkout import Checkout
+from tfdflow.repo.clone import Clone
+from tfdflow.repo.worktree import literal
+
+
+@dataclass
+class Run:
+    id: str
+    charter: Charter
+    checkout: Checkout
+    clone: Clone
+    executor: Executor
+    queue: Queue
+    graph: TaskGraph
+    record: Callable[..., None]
+    """Journals events and folds them into the tasks' states."""
+    turns: Mapping[str, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
+    """Parallel items take turns to move their task's head."""
+    unmergeable: dict[str, list[str]] = field(default_factory=dict)
+    """Tasks that cannot look ahead, each with the dependencies whose work does not merge."""
+
+    @property
+    def config(self) -> Config:
+        return self.charter.config
+
+    @property
+    def tip(self) -> Point:
+        return self.queue.tip.point
+
+    async def with_work_of(self, tasks: list[str]) -> str | None:
+        """The tip with these unlanded tasks' work on it, or None if that does not merge cleanly."""
+        commit = self.tip.commit
+        for state in [self.graph.states[task] for task in tasks]:
+            assert state.base and state.head
+            merge = await run_sync(self.clone.replay, state.base, state.head, commit)
+            if merge.conflicts:
+                return None
+            commit = await run_sync(lambda: self.clone.commit(merge.tree, commit, message="Look ahead"))  # noqa: B023
+        return commit
+
+
+def hosts_own_files(config: Config, config_path: str | None = None) -> tuple[str, ...]:
+    """Globs for the files that no agent may change."""
+    return (*map(literal, filter(None, (config.roadmap, CONFIG_FILE, config_path))), f"/{PROJECT_FOLDER}/", "/.tfd/")
+
+
+@dataclass(frozen=True)
+class Casting:
+    """The agent chosen for a call."""
+
+    name: str
+    agent: Agent
+    exact: bool = True
+    passed_over: tuple[str, ...] = ()
+
+
+@dataclass(eq=False)
+class Step:
+    run: Run
+    state: TaskState
+    name: str
+    item: str
+    casting: Casting | None = None
+    ready_at: float = field(default_factory=time.monotonic)
+    waited_for: Literal["slot", "provider limit", "operator"] = "slot"
+
+    @property
+    def task(self) -> str:
+        return self.state.id
+
+    @property
+    def key(self) -> Key:
+        return self.name, self.item
+
+    @property
+    def node(self) -> Node:
+        return self.state.workflow.nodes[self.name]
+
+    def record(self, kind: Callable[..., Any], **fields: Any) -> None:
+        self.run.record(kind(task=self.task, **fields))
+
+    def is_approved(self, fingerprint: str, reason: str, details: str = "", exact: bool = False) -> bool:
+        """If it is not, the step is held until the operator answers."""
+        if fingerprint not in self.state.approved:
+            self.record(Held, node=self.name, fingerprint=fingerprint, reason=reason, details=details, exact=exact)
+        return fingerprint in self.state.approved

@@ -1,0 +1,105 @@
+"""Implement: one call per work item, or one fix call for all that was sent back. The host commits."""
+
+from anyio.to_thread import run_sync
+
+from tfdflow.model.errors import UserError
+from tfdflow.model.events import HeadMoved
+from tfdflow.model.jobs import Outcome
+from tfdflow.model.replies import FIX, Built, WorkItem
+from tfdflow.model.roadmap import parse_roadmap
+from tfdflow.model.state import WHOLE_TASK
+from tfdflow.phases.change import base_for, change_of
+from tfdflow.phases.context import Step, hosts_own_files
+from tfdflow.phases.prompts import item_text, plan_text, refusals_text
+from tfdflow.phases.work import Order, finish, run_job, with_fault
+from tfdflow.repo.worktree import literal
+
+ROADMAP = "$roadmap"
+"""Stands for the configured roadmap in a node's `writes`."""
+
+
+async def perform(step: Step) -> None:
+    run, state = step.run, step.state
+    async with run.turns[step.task]:
+        if step.key not in state.open_jobs:
+            await _move_to_the_tip(step)
+    outcome = await run_job(step, _order(step))
+    if outcome.failed and not outcome.answer.fault:
+        outcome = with_fault(outcome, "crash", f"{outcome.failed}:\n{outcome.excerpt}")
+    if not outcome.answer.fault and (problem := await run_sync(_problem, step, outcome.commit)):
+        outcome = with_fault(outcome, "unreadable", problem)
+    async with run.turns[step.task]:
+        head = await run_sync(_merged, step, outcome)
+        await finish(step, outcome, head=head, collided=head is None and not outcome.answer.fault)
+    if head and not state.open_jobs and not state.passed(step.name) and run.config.land != "pr":
+        run.queue.preview(change_of(step))
+
+
+async def _move_to_the_tip(step: Step) -> None:
+    """Work begins on the newest base, and so does each fix: with markers in the files, where they conflict."""
+    state, clone = step.state, step.run.clone
+    if state.head and (step.item != FIX or state.conflicts):
+        return
+    step.run.queue.unseat(step.task)
+    tip = (await base_for(step)).commit
+    if not state.head or not state.base:
+        step.record(HeadMoved, base=tip, head=tip)
+    elif tip != state.base:
+        old = state.head
+        merge = await run_sync(clone.replay, state.base, old, tip)
+        head = await run_sync(lambda: clone.commit(merge.tree, old, tip, message="Take in the new base"))
+        step.record(HeadMoved, base=tip, head=head, conflicts=merge.conflicts)
+
+
+def _order(step: Step) -> Order:
+    run, state = step.run, step.state
+    data = {"plan": plan_text(state.plan)}
+    directions = [f"The host will gate your work with: {'; '.join(run.config.gates)}"]
+    if step.item == FIX:
+        directions.append(
+            "The work is built and was sent back. Mend every finding at its cause, and change nothing else."
+        )
+        data["findings"] = refusals_text(state, step.name)
+    elif isinstance(item := state.subjects(step.name).get(step.item), WorkItem) and item is not WHOLE_TASK:
+        directions.append("Build only your work item. Other calls build the rest of the plan, perhaps at this moment.")
+        data["your work item"] = item_text(item)
+        data["gate output on the unfinished work"] = run.queue.early_failures.get(step.task, "")
+    if state.conflicts:
+        directions.append(
+            "Other work has landed. Settle each conflict so that both sides' intent is kept, and remove the markers."
+        )
+        data["files in conflict"] = "\n".join(state.conflicts)
+    off_limits = hosts_own_files(run.config, run.charter.config_path)
+    roadmap = literal(run.config.roadmap)
+    if scope := tuple(roadmap if glob == ROADMAP else glob for glob in step.node.writes):
+        directions.append(f"You may change only these paths, from the repository's root: {', '.join(scope)}")
+        off_limits = tuple(glob for glob in off_limits if glob != roadmap or roadmap not in scope)
+    assert state.head
+    return Order(state.head, Built, directions, data, off_limits=off_limits, scope=scope)
+
+
+def _problem(step: Step, commit: str) -> str | None:
+    """What the host can see for itself is wrong with a builder's work."""
+    git, state, path = step.run.clone.git, step.state, step.run.config.roadmap
+    if state.conflicts:
+        paths = [f":(literal){path}" for path in state.conflicts]
+        if marked := git.ask("grep", "-lE", "^(<{7}|>{7}) [0-9a-f]{40}", commit, "--", *paths):
+            return f"conflict markers remain in {marked.replace(f'{commit}:', '')}"
+    if step.node.check == "roadmap":
+        try:
+            roadmap = parse_roadmap(git.read(commit, path) or b"", path)
+        except UserError as error:
+            return error.cause
+        problems = [f"{path}:{problem.line}: {problem.text}" for problem in roadmap.problems]
+        return "\n".join(problems) or (None if roadmap.ready else f"{path} has no task that is ready to build")
+    return None
+
+
+def _merged(step: Step, outcome: Outcome) -> str | None:
+    """The task's head with this job's edits in it, or None if a parallel item's are in the way."""
+    clone, head, began = step.run.clone, step.state.head, step.state.open_jobs[step.key].commit
+    assert head
+    if began in (head, outcome.commit):
+        return outcome.commit if began == head else head
+    merge = clone.merge(head, outcome.commit)
+    return None if merge.conflicts else clone.commit(merge.tree, head, outcome.commit, message=f"Join {step.item}")

@@ -1,0 +1,69 @@
+"""Review: an agent, a command or the operator judges a plan or a commit. Their edits are dropped."""
+
+import hashlib
+import re
+
+from anyio.to_thread import run_sync
+
+from tfdflow.model.events import Ruled
+from tfdflow.model.jobs import Diff
+from tfdflow.model.replies import Finding, Review, WorkItem
+from tfdflow.model.workflow import OPERATOR
+from tfdflow.phases.context import Step
+from tfdflow.phases.plan import commit_to_read
+from tfdflow.phases.prompts import findings_text, item_text, plan_text
+from tfdflow.phases.work import Order, finish, run_job, with_fault
+
+_TEST_FILE = re.compile(r"(?i)(^|/)(tests?|specs?|__tests__)/|(^|/)test_|[._-](tests?|spec)\.\w+$")
+_MAX_PATHS = 200
+
+
+async def perform(step: Step) -> None:
+    if step.node.role == OPERATOR:
+        return _ask_the_operator(step)
+    if not (commit := await commit_to_read(step)):
+        return None
+    outcome = await run_job(step, await _order(step, commit))
+    if step.node.command and step.node.output == "status" and not outcome.answer.fault:
+        if outcome.failed and outcome.failed.endswith((" 126", " 127")):
+            return await finish(step, with_fault(outcome, "unusable", f"{outcome.failed}: {outcome.excerpt}"))
+        findings = [Finding(severity="major", text=f"{outcome.failed}:\n{outcome.excerpt}")] if outcome.failed else []
+        return await finish(step, outcome, verdict="revise" if findings else "pass", findings=findings)
+    reply = outcome.answer.reply
+    return await finish(
+        step, outcome, **({"verdict": reply["verdict"], "findings": reply["findings"]} if reply else {})
+    )
+
+
+async def _order(step: Step, commit: str) -> Order:
+    state = step.state
+    data, diffs, directions = {"plan": plan_text(state.plan)}, {}, []
+    base = state.base
+    if isinstance(item := state.subjects(step.name).get(step.item), WorkItem):
+        data["the work item to review"] = item_text(item)
+        if built := state.results[state.workflow.item_reviews.get(step.name, "")].get(step.item):
+            base = built.commit or base
+    if base and base != commit:
+        diffs["change.diff"] = Diff(old=base, new=commit)
+        changes = await run_sync(step.run.clone.changes, base, commit)
+        deleted = [path for path, change in changes.items() if change == "D" and _TEST_FILE.search(path)]
+        data["tests that this change deletes"] = "\n".join(deleted)
+        directions.append("Each deleted test needs a good reason." * bool(deleted))
+    if (earlier := state.earlier.get((step.name, step.item))) and earlier.commit:
+        directions.append(
+            "You have reviewed an earlier version. Check that your findings are met, then what has changed."
+        )
+        data["your earlier findings"] = findings_text(earlier.findings) or "None."
+        if diffs and earlier.commit != commit:
+            # Limited to the task's own files, since a fix also takes in whatever has landed meanwhile.
+            paths = tuple(sorted(state.changed)) if len(state.changed) <= _MAX_PATHS else ()
+            diffs["since-your-review.diff"] = Diff(old=earlier.commit, new=commit, paths=paths)
+    return Order(commit, Review, directions, data, diffs)
+
+
+def _ask_the_operator(step: Step) -> None:
+    state = step.state
+    plan = plan_text(state.plan)
+    fingerprint = hashlib.sha256(f"{step.name} {state.head} {plan}".encode()).hexdigest()
+    if step.is_approved(fingerprint, f"its {'work' if state.head else 'plan'} needs your review", plan):
+        step.record(Ruled, node=step.name, verdict="pass")

@@ -1,0 +1,163 @@
+"""The job behind a step: journal the intent, run it, check the reply, journal the outcome."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from tfdflow.agents.registry import proof
+from tfdflow.model.calls import Call, Fault, FaultKind
+from tfdflow.model.events import JobFinished, JobStarted, Noted
+from tfdflow.model.jobs import Diff, Job, Outcome, Workspace, job_id
+from tfdflow.model.state import COUNTED_FAULTS
+from tfdflow.phases.context import Step
+from tfdflow.phases.prompts import compose, inputs, task_data
+
+
+@dataclass
+class Order:
+    """What a phase wants of a job."""
+
+    commit: str
+    reply: type[BaseModel]
+    directions: Sequence[str] = ()
+    data: Mapping[str, str] = field(default_factory=dict)
+    diffs: dict[str, Diff] = field(default_factory=dict)
+    off_limits: tuple[str, ...] = ()
+    scope: tuple[str, ...] = ()
+    check: Callable[[Any], dict[str, Any]] | None = None
+    """Turns a valid reply into the one to record, or raises ValueError to have the agent asked again."""
+
+
+@cache
+def schema_of(reply: type[BaseModel]) -> dict[str, Any]:
+    return reply.model_json_schema()
+
+
+def with_fault(outcome: Outcome, kind: FaultKind, text: str) -> Outcome:
+    answer = outcome.answer.model_copy(update={"reply": None, "fault": Fault(kind=kind, text=text)})
+    return outcome.model_copy(update={"answer": answer})
+
+
+def checked(outcome: Outcome, reply: type[BaseModel], check: Callable[[Any], dict[str, Any]] | None = None) -> Outcome:
+    """The outcome with its reply validated, or with the fault that a re-ask will quote."""
+    if outcome.answer.fault:
+        return outcome
+    try:
+        valid = reply.model_validate(outcome.answer.reply)
+        recorded = check(valid) if check else valid.model_dump(mode="json")
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, p['loc'])) or 'the reply'}: {p['msg']}" for p in error.errors()[:8])
+        return with_fault(outcome, "unreadable", "; ".join(problems))
+    except ValueError as error:
+        return with_fault(outcome, "unreadable", str(error))
+    return outcome.model_copy(update={"answer": outcome.answer.model_copy(update={"reply": recorded})})
+
+
+async def run_job(step: Step, order: Order) -> Outcome:
+    """After a crash this builds the same job again, and the executor re-attaches to it by its id."""
+    started = step.state.open_jobs.get(step.key)
+    job = _job(step, order, started.commit if started else order.commit)
+    if not started:
+        casting = step.casting
+        step.record(
+            JobStarted,
+            job=job.id,
+            node=step.name,
+            item=step.item,
+            phase=job.variables["TFDFLOW_PHASE"],
+            commit=job.commit,
+            role=step.node.role or "",
+            agent=casting.name if casting else "",
+            model=casting and casting.agent.model,
+            passed_over=casting.passed_over if casting else (),
+            ahead=step.state.head is None and bool(step.run.graph.open_needs(step.task)),
+            waited=round(time.monotonic() - step.ready_at, 3),
+            waited_for=step.waited_for,
+            prompt_bytes=len(job.call.prompt.encode()) if job.call else 0,
+        )
+    outcome = await step.run.executor.run(job)
+    return checked(outcome, order.reply, order.check) if job.call or job.output != "status" else outcome
+
+
+async def finish(step: Step, outcome: Outcome, **conclusions: Any) -> None:
+    started = step.state.open_jobs[step.key]
+    finished = JobFinished(
+        task=step.task,
+        job=started.job,
+        node=step.name,
+        item=step.item,
+        role=started.role,
+        agent=started.agent,
+        outcome=outcome,
+        proof=proof(started.model, outcome.answer.model),
+        **conclusions,
+    )
+    step.run.record(finished, *(Noted(task=step.task, text=f"{step.name}: {remark}") for remark in outcome.remarks))
+    await step.run.executor.release(started.job)
+
+
+def _job(step: Step, order: Order, commit: str) -> Job:
+    state, node, config = step.state, step.node, step.run.config
+    writes = node.phase == "implement"
+    variables = {
+        "TFDFLOW_PHASE": node.reply if node.reply in ("triage", "assess") else node.phase,
+        "TFDFLOW_NODE": step.name,
+        "TFDFLOW_ROLE": node.role or "",
+        "TFDFLOW_TASK": step.task,
+        "TFDFLOW_ITEM": step.item,
+        "TFDFLOW_BASE": next(iter(order.diffs.values())).old if order.diffs else state.base or commit,
+    }
+    call, affinity = None, None
+    if step.casting:
+        # Only a builder's conversation goes on, and only while no parallel item can be using it.
+        alone = not any(key != step.key and key[0] == step.name for key in state.open_jobs)
+        conversation = state.conversations.get((step.name, step.casting.name)) if writes and alone else None
+        affinity, session = conversation or (None, None)
+        call = Call(
+            agent=step.casting.agent,
+            writes=writes,
+            prompt=_prompt(step, order),
+            reply_schema=schema_of(order.reply),
+            session=session,
+            title=f"tfdflow {step.task} {step.name}",
+            commands=(*config.gates, *config.setup, *config.format),
+        )
+    return Job(
+        id=job_id(step.run.id, step.task, step.name, step.item, state.attempts[step.key] + 1),
+        access="build" if writes else "read",
+        commit=commit,
+        seconds=config.limits.agent_seconds,
+        call=call,
+        commands=(node.command,) if node.command else (),
+        output=node.output,
+        variables=variables | state.spec.variables,
+        diffs=order.diffs,
+        off_limits=order.off_limits,
+        scope=order.scope,
+        workspace=Workspace.of(config),
+        affinity=affinity,
+        label=config.executor.labels.get(node.role or step.name),
+    )
+
+
+def _prompt(step: Step, order: Order) -> str:
+    charter, state = step.run.charter, step.state
+    directions = [
+        *order.directions,
+        f"Follow the project's guides: {', '.join(charter.guides)}." * bool(charter.guides),
+    ]
+    data = task_data(step) | dict(order.data) | inputs(step)
+    if state.notes:
+        directions.append("The operator's notes are from the person in charge of this run: follow them.")
+        data["operator's notes"] = "\n".join(state.notes)
+    if faults := state.faults.get(step.key):
+        if step.node.phase == "implement":
+            directions.append("An earlier attempt did not finish. Its edits are in the worktree: carry on from them.")
+        if faults[-1].kind in COUNTED_FAULTS:
+            data["why the last attempt was not accepted"] = faults[-1].text
+    assert step.node.role
+    return compose(charter.roles[step.node.role], directions, data)

@@ -1,0 +1,181 @@
+"""The sidecar's bare clone. Merges and commits happen in its object store, with no checkout."""
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from tfdflow.model.errors import UserError
+from tfdflow.model.text import printable
+from tfdflow.repo.checkout import QUIET_FETCH, Checkout
+from tfdflow.repo.git import Git, GitError, Settings
+from tfdflow.sidecar import locks
+from tfdflow.sidecar.layout import Sidecar
+
+NETWORK_SECONDS = 600
+_CLONE_SETTINGS = {
+    # Work in progress is known to the journal, not to any ref, so git must never prune.
+    "gc.auto": "0",
+    "gc.pruneExpire": "never",
+    "maintenance.auto": "false",
+    # The journal is synced, so the commits that it names must be too.
+    "core.fsync": "committed",
+    "core.fsyncMethod": "batch",
+    "uploadpack.allowAnySHA1InWant": "true",
+}
+# An agent can write to files that git obeys, so the host's own commands ignore them.
+_HOST_SETTINGS = [("core.hooksPath", os.devnull), ("core.fsmonitor", "false"), ("core.sparseCheckout", "false")]
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str
+    """With markers in the files that conflict."""
+    conflicts: tuple[str, ...] = ()
+
+
+class Clone:
+    def __init__(self, sidecar: Sidecar, source: str, settings: Settings = ()) -> None:
+        self.sidecar = sidecar
+        self.git = Git(sidecar.clone, [*settings, *_HOST_SETTINGS], GIT_DIR=str(sidecar.clone))
+        self._trees: dict[str, str] = {}
+        self.changes = lru_cache(maxsize=256)(self.git.changes)
+        self._modes: dict[str, str] = {}
+        sidecar.create()
+        with locks.held(sidecar.lock("git")):
+            if not sidecar.clone.exists():
+                self._create(source)
+
+    @classmethod
+    def of(cls, checkout: Checkout, sidecar: Sidecar | None = None) -> "Clone":
+        # Submodules and LFS need to know the origin. Only the host's commands are told.
+        origin = ("remote.origin.url", checkout.fetch_url or str(checkout.root))
+        clone = cls(sidecar or Sidecar.beside(checkout.root), str(checkout.git_folder), [*checkout.settings, origin])
+        if (excluded := checkout.git_folder / "info/exclude").exists():
+            (clone.sidecar.clone / "info").mkdir(exist_ok=True)
+            shutil.copyfile(excluded, clone.sidecar.clone / "info/exclude")
+        return clone
+
+    def _create(self, source: str) -> None:
+        draft = self.sidecar.root / "clone.draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        options = [f"--config={key}={value}" for key, value in _CLONE_SETTINGS.items()]
+        outside = Git(
+            self.sidecar.root, [setting for setting in self.git.settings if not setting[0].startswith("remote.")]
+        )
+        outside(
+            "clone", "--quiet", "--bare", "--dissociate", "--template=", "-oorigin", *options, "--", source, str(draft)
+        )
+        outside("config", "--file", str(draft / "config"), "--remove-section", "remote.origin")
+        draft.rename(self.sidecar.clone)
+
+    @classmethod
+    def scratch(cls, checkout: Checkout, folder: Path) -> "Clone":
+        """A stand-in under `folder` that borrows its objects, for commands that must write nothing."""
+        sidecar, real = Sidecar(folder / "scratch.workshop"), Sidecar.beside(checkout.root).clone
+        checkout.git("clone", "--quiet", "--bare", "--shared", "--", str(checkout.git_folder), str(sidecar.clone))
+        clone = cls.of(checkout, sidecar)
+        if real.exists():
+            with (sidecar.clone / "objects/info/alternates").open("a") as alternates:
+                alternates.write(f"{real / 'objects'}\n")
+            clone.git(*QUIET_FETCH, str(real), "refs/tfdflow/*:refs/tfdflow/*")
+        return clone
+
+    def clear_stale_locks(self) -> None:
+        """What a power cut left. Only for when no other process can be using the clone."""
+        for path in (*self.sidecar.clone.glob("*.lock"), *self.sidecar.clone.glob("refs/**/*.lock")):
+            path.unlink(missing_ok=True)
+
+    def fetch(self, source: str | Path, ref: str) -> str:
+        """Bring in a branch or a commit from another repository."""
+        with locks.held(self.sidecar.lock("git")):  # concurrent fetches fail
+            refspec = f"+{ref}:refs/tfdflow/fetched"
+            self.git(*QUIET_FETCH, "--update-shallow", "--", str(source), refspec, seconds=NETWORK_SECONDS)
+            return self.git("rev-parse", "refs/tfdflow/fetched")
+
+    def tree(self, commit: str) -> str:
+        if commit not in self._trees:
+            self._trees[commit] = self.git("rev-parse", f"{commit}^{{tree}}")
+        return self._trees[commit]
+
+    @cached_property
+    def _people(self) -> dict[str, str]:
+        try:
+            idents = {who: self.git("var", f"GIT_{who.upper()}_IDENT") for who in ("author", "committer")}
+        except GitError:
+            fix = 'Run `git config user.name "Your Name"` and `git config user.email you@example.com`.'
+            raise UserError("git does not know who you are, so tfdflow cannot commit", fix) from None
+        return {who: ident.rsplit(" ", 2)[0] for who, ident in idents.items()}
+
+    @cached_property
+    def signs(self) -> bool:
+        return self.git.ask("config", "--type=bool", "commit.gpgsign") == "true"
+
+    def check_identity(self, commit: str) -> None:
+        """Fail now, before any money is spent, if a landing's commit could not be made."""
+        self.sign(self.write(commit, self.tree(commit), {}, "Check"), commit)
+
+    def commit(self, tree: str, *parents: str, message: str) -> str:
+        commit = self.git("commit-tree", "--no-gpg-sign", *_parent_options(parents), "-m", printable(message), tree)
+        self._trees[commit] = tree
+        return commit
+
+    def sign(self, commit: str, *parents: str) -> str:
+        """The same commit on `parents`, signed if the target's config asks for that."""
+        if not self.signs:
+            return commit
+        message = self.git.raw("cat-file", "commit", commit).partition(b"\n\n")[2]
+        try:
+            return self.git(
+                "commit-tree", "-S", *_parent_options(parents), self.tree(commit), stdin=message, seconds=60
+            )
+        except GitError as error:
+            fix = "tfdflow cannot ask for a passphrase: unlock the key in your gpg or ssh agent first."
+            raise UserError(f"cannot sign commits:\n{error.words}", fix) from None
+
+    def merge(self, ours: str, theirs: str) -> Merge:
+        done = self.git.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+        tree, *conflicts = os.fsdecode(done.out).split("\0")
+        # It exits 1 both for conflicts and for a bad ref, so the output decides.
+        if not re.fullmatch(r"[0-9a-f]{40,}", tree):
+            raise GitError("merge-tree", done.err)
+        return Merge(tree, tuple(filter(None, conflicts)) or (("(a renamed folder)",) if done.status else ()))
+
+    def replay(self, base: str, head: str, onto: str) -> Merge:
+        """Apply `base..head` to `onto`, whether or not `onto` still descends from `base`."""
+        if onto == base or head == base:
+            return Merge(self.tree(head if onto == base else onto))
+        # git 2.38 cannot be told the merge base, so a stand-in for `onto` is given that parent.
+        return self.merge(self.commit(self.tree(onto), base, message="Stand-in"), head)
+
+    def write(self, parent: str, tree: str, files: Mapping[str, bytes], message: str) -> str:
+        """Commit `tree` with `files` replaced, in one git process."""
+
+        def data(content: bytes) -> bytes:
+            return b"data %d\n%s\n" % (len(content), content)
+
+        now = f"{int(time.time())} {time.strftime('%z')}"
+        people = "".join(f"{who} {ident} {now}\n" for who, ident in self._people.items())
+        script = b"commit refs/tfdflow/draft\nmark :1\n" + os.fsencode(people) + data(printable(message).encode())
+        script += f'from {parent}\nM 040000 {tree} ""\n'.encode()
+        for path, content in files.items():
+            quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
+            script += f'M {self._mode(tree, path)} inline "{quoted}"\n'.encode() + data(content)
+        # Resetting the branch at the end means that no ref is written.
+        script += b'\nget-mark :1\nls :1 ""\nreset refs/tfdflow/draft\n\n'
+        commit, _, _, self._trees[commit], *_ = self.git("fast-import", "--quiet", stdin=script).split()
+        return commit
+
+    def _mode(self, tree: str, path: str) -> str:
+        if path not in self._modes:
+            executable = self.git("ls-tree", tree, "--", path).startswith("100755")
+            self._modes[path] = "100755" if executable else "100644"
+        return self._modes[path]
+
+
+def _parent_options(parents: tuple[str, ...]) -> list[str]:
+    return [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]

@@ -1,0 +1,108 @@
+"""Every git command goes through here.
+
+Only GitPython's command runner is used: its `Repo` objects return wrong blobs when threads share them.
+"""
+
+import os
+import signal
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfdflow.model.errors import UserError
+
+# Under a git hook or alias these point at the user's checkout, and would send every command there.
+for _name in ("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "PREFIX", "NAMESPACE"):
+    os.environ.pop(f"GIT_{_name}", None)
+os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # a missing git is reported on first use
+
+import git  # noqa: E402
+
+Settings = Sequence[tuple[str, str]]
+NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
+
+
+class GitError(UserError):
+    def __init__(self, command: str, words: str) -> None:
+        super().__init__(f"git {command} failed:\n{words.strip()}", "Mend that, then run `tfdflow resume`.")
+        self.words = words.strip()
+
+
+@dataclass(frozen=True)
+class Done:
+    status: int
+    out: bytes
+    err: str
+
+
+def settings_env(settings: Settings, *, inherit: bool = True) -> dict[str, str]:
+    """Config for one command. Unlike `-c`, it does not show in the process list."""
+    inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0) if inherit else 0
+    env = {"GIT_CONFIG_COUNT": str(inherited + len(settings))}
+    for number, (key, value) in enumerate(settings, inherited):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return env
+
+
+class Git:
+    """Safe to share between threads."""
+
+    def __init__(self, folder: Path, settings: Settings = (), **env: str) -> None:
+        self.folder = folder
+        self.settings = settings
+        self._runner = git.Git(folder)
+        self._env = NO_PROMPTS | {"GIT_OPTIONAL_LOCKS": "0"} | settings_env(settings) | env
+
+    def attempt(self, *args: str, stdin: bytes = b"", seconds: float | None = None) -> Done:
+        try:
+            # With no terminal, Ctrl-C does not reach git and nothing can prompt for a passphrase.
+            running = self._runner.execute(
+                ["git", *args],
+                as_process=True,
+                istream=subprocess.PIPE if stdin else None,
+                env=self._env,
+                start_new_session=True,
+            )
+        except git.GitCommandNotFound:
+            raise UserError(f"cannot run git in {self.folder}", "Install git 2.38 or later.") from None
+        assert running.proc
+        try:
+            out, err = running.proc.communicate(stdin or None, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            os.killpg(running.proc.pid, signal.SIGKILL)
+            out, err = b"", f"timed out after {seconds:g} s".encode()
+        return Done(running.proc.wait(), out, err.decode(errors="replace"))
+
+    def raw(self, *args: str, stdin: bytes = b"", seconds: float | None = None) -> bytes:
+        done = self.attempt(*args, stdin=stdin, seconds=seconds)
+        if done.status:
+            raise GitError(args[0], f"{done.err}\n{done.out[-2000:].decode(errors='replace')}")
+        return done.out
+
+    def __call__(self, *args: str, stdin: bytes = b"", seconds: float | None = None) -> str:
+        return os.fsdecode(self.raw(*args, stdin=stdin, seconds=seconds)).removesuffix("\n")
+
+    def ask(self, *args: str) -> str | None:
+        """For a question whose answer may be no."""
+        done = self.attempt(*args)
+        return None if done.status else os.fsdecode(done.out).removesuffix("\n")
+
+    def fields(self, *args: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return self(*args).split("\0")[:-1]
+
+    def resolve(self, name: str) -> str | None:
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return older == newer or self.ask("merge-base", "--is-ancestor", older, newer) is not None
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        done = self.attempt("cat-file", "blob", f"{commit}:{path}")
+        return None if done.status else done.out
+
+    def changes(self, old: str, new: str) -> dict[str, str]:
+        """Each changed path, with A, M, D or T."""
+        fields = self.fields("diff-tree", "-r", "-z", "--name-status", old, new)
+        return dict(zip(fields[1::2], fields[::2], strict=True))

@@ -1,0 +1,124 @@
+"""The sidecar's one SQLite database. It imports nothing heavy, so that reports start fast."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tfdflow.model.errors import UserError
+from tfdflow.sidecar import locks
+from tfdflow.sidecar.layout import Sidecar
+
+FORMAT_VERSION = 1
+OVER = ("landed", "done", "elsewhere", "skipped", "discarded")
+"""The statuses of a task for which its run will do nothing more."""
+_SCHEMA = """
+-- The journal. `note` is the event in words, and `noteworthy` says that it is in the operator's notes.
+CREATE TABLE events (seq INTEGER PRIMARY KEY, run TEXT, task TEXT, kind TEXT, at REAL, body TEXT, note TEXT,
+                     noteworthy INTEGER);
+CREATE INDEX events_by_task ON events (run, task);
+CREATE INDEX events_by_kind ON events (kind, run);
+CREATE INDEX noteworthy_events ON events (run) WHERE noteworthy;
+
+-- Summaries of the journal, so that neither a report nor a resume reads all of it.
+CREATE TABLE runs (id TEXT PRIMARY KEY, started REAL, target TEXT, start TEXT, state TEXT DEFAULT 'running',
+                   reason TEXT DEFAULT '', changed REAL);
+CREATE TABLE tasks (run TEXT, id TEXT, title TEXT, origin TEXT, status TEXT, detail TEXT, needs TEXT, next TEXT,
+                    PRIMARY KEY (run, id));
+CREATE TABLE spend (run TEXT, task TEXT, role TEXT, agent TEXT, model TEXT, calls INTEGER, seconds REAL,
+                    tokens INTEGER, cost REAL, priced INTEGER, PRIMARY KEY (run, task, role, agent, model))
+                    WITHOUT ROWID;
+CREATE TABLE open_gates (job TEXT PRIMARY KEY, run TEXT, body TEXT);
+
+CREATE TRIGGER run_changed AFTER INSERT ON events WHEN new.kind = 'RunChanged' BEGIN
+    UPDATE runs SET state = json_extract(new.body, '$.state'), changed = new.at,
+                    reason = coalesce(json_extract(new.body, '$.reason'), '') WHERE id = new.run;
+END;
+CREATE TRIGGER task_added AFTER INSERT ON events WHEN new.kind = 'TaskAdded' BEGIN
+    INSERT INTO tasks VALUES (new.run, new.task, json_extract(new.body, '$.spec.title'),
+                              coalesce(json_extract(new.body, '$.spec.origin'), 'roadmap'), 'waiting', '', '[]', '');
+END;
+CREATE TRIGGER gate_started AFTER INSERT ON events WHEN new.kind = 'GateStarted' BEGIN
+    INSERT INTO open_gates VALUES (json_extract(new.body, '$.job'), new.run, new.body);
+END;
+CREATE TRIGGER gate_finished AFTER INSERT ON events WHEN new.kind = 'GateFinished' BEGIN
+    DELETE FROM open_gates WHERE job = json_extract(new.body, '$.job');
+END;
+CREATE TRIGGER call_finished AFTER INSERT ON events
+WHEN new.kind = 'JobFinished' AND json_extract(new.body, '$.agent') != '' BEGIN
+    INSERT INTO spend VALUES (
+        new.run, new.task, json_extract(new.body, '$.role'), json_extract(new.body, '$.agent'),
+        coalesce(json_extract(new.body, '$.outcome.answer.model'), ''),
+        coalesce(json_extract(new.body, '$.outcome.answer.fault.kind'), '') NOT IN ('limit', 'overload'),
+        coalesce(json_extract(new.body, '$.outcome.seconds'), 0),
+        coalesce(json_extract(new.body, '$.outcome.answer.usage.input_tokens'), 0)
+            + coalesce(json_extract(new.body, '$.outcome.answer.usage.output_tokens'), 0),
+        coalesce(json_extract(new.body, '$.outcome.answer.usage.cost'), 0),
+        json_extract(new.body, '$.outcome.answer.usage.cost') IS NOT NULL
+    ) ON CONFLICT DO UPDATE SET calls = calls + excluded.calls, seconds = seconds + excluded.seconds,
+        tokens = tokens + excluded.tokens, cost = cost + excluded.cost, priced = priced + excluded.priced;
+END;
+
+-- Shared by all runs.
+CREATE TABLE claims (scope TEXT, task TEXT, run TEXT, landed REAL, PRIMARY KEY (scope, task));
+CREATE TABLE pauses (agent TEXT PRIMARY KEY, until REAL, reason TEXT);
+CREATE TABLE passes (key TEXT PRIMARY KEY, job TEXT, seconds REAL, excerpt TEXT);
+CREATE TABLE proposals (scope TEXT, key TEXT, run TEXT, task TEXT, step TEXT, title TEXT, text TEXT, decision TEXT,
+                        PRIMARY KEY (scope, key));
+"""
+
+
+class Database:
+    """For one thread. Reading a sidecar that does not exist finds nothing and creates nothing."""
+
+    def __init__(self, sidecar: Sidecar, *, create: bool = False) -> None:
+        self.sidecar = sidecar
+        if create:
+            sidecar.create()
+        stored = create or sidecar.database.exists()
+        self.sql = sqlite3.connect(sidecar.database if stored else ":memory:", timeout=60, isolation_level=None)
+        self.sql.row_factory = sqlite3.Row
+        self.sql.execute("PRAGMA synchronous = FULL")
+        if not stored:
+            self.sql.executescript(_SCHEMA)
+        elif self.value("PRAGMA user_version") != FORMAT_VERSION:
+            self._prepare()
+
+    def _prepare(self) -> None:
+        with locks.held(self.sidecar.lock("database")):
+            version = self.value("PRAGMA user_version")
+            if version > FORMAT_VERSION:
+                cause = f"{self.sidecar.database} has format {version}; this tfdflow reads up to {FORMAT_VERSION}"
+                raise UserError(cause, "Upgrade tfdflow.")
+            if version == 0:
+                self.sql.execute("PRAGMA journal_mode = WAL")
+                self.sql.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+
+    def rows(self, query: str, *values: Any) -> list[sqlite3.Row]:
+        return self.sql.execute(query, values).fetchall()
+
+    def value(self, query: str, *values: Any) -> Any:
+        rows = self.rows(query, *values)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self.sql.in_transaction:
+            yield
+            return
+        self.sql.execute("BEGIN IMMEDIATE")
+        with self.sql:
+            yield
+
+    def find_run(self, run: str | None = None, *, unfinished: bool = False) -> sqlite3.Row | None:
+        """The named run, else the latest."""
+        if run is None:
+            wanted = "state != 'finished'" if unfinished else "1"
+            return next(iter(self.rows(f"SELECT * FROM runs WHERE {wanted} ORDER BY started DESC LIMIT 1")), None)
+        if found := self.rows("SELECT * FROM runs WHERE id = ?", run):
+            return found[0]
+        raise UserError(f"there is no run '{run}'", "See the runs with `tfdflow list`.")
+
+    def is_live(self, run: str) -> bool:
+        """Whether the run has a coordinator at this instant."""
+        return not locks.is_free(self.sidecar.lock(run))

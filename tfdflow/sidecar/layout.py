@@ -1,0 +1,66 @@
+"""Where everything is in `<repo>.workshop/`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfdflow.model.errors import UserError
+
+
+def repository_root(path: Path) -> Path:
+    """The top of the checkout that holds `path`. It asks no git, so that reports start fast."""
+    path = path.expanduser().resolve()
+    if path.is_dir():
+        for folder in (path, *path.parents):
+            if (folder / ".git").exists():
+                return folder
+    cause = "is not in a git checkout" if path.is_dir() else "is not a folder"
+    raise UserError(f"{path} {cause}", "Give the path of your project's checkout, or run `git init` there.")
+
+
+@dataclass(frozen=True)
+class Sidecar:
+    root: Path
+
+    @classmethod
+    def beside(cls, repo: Path) -> "Sidecar":
+        root = repository_root(repo)
+        return cls(root.with_name(f"{root.name}.workshop"))
+
+    def create(self) -> None:
+        self.root.mkdir(mode=0o700, exist_ok=True)
+        for folder in ("locks", "runs", "worktrees"):
+            (self.root / folder).mkdir(exist_ok=True)
+
+    @property
+    def repo(self) -> Path:
+        return self.root.with_name(self.root.name.removesuffix(".workshop"))
+
+    @property
+    def database(self) -> Path:
+        return self.root / "journal.sqlite"
+
+    @property
+    def clone(self) -> Path:
+        return self.root / "clone.git"
+
+    @property
+    def worktrees(self) -> Path:
+        return self.root / "worktrees"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    def lock(self, name: str) -> Path:
+        """ "host" guards landing, "git" the clone's shared state, and a run's id its coordinator."""
+        return self.root / "locks" / name
+
+    def run(self, run: str) -> Path:
+        return self.root / "runs" / run
+
+    def notes(self, run: str) -> Path:
+        return self.run(run) / "operator-notes.md"
+
+    def job(self, job: str) -> Path:
+        run, name = job.split("/", 1)
+        return self.run(run) / "jobs" / name

@@ -1,0 +1,71 @@
+"""What a run says before it starts."""
+
+import shlex
+from typing import Any
+
+from tfdflow.engine.casting import binding_for
+from tfdflow.engine.launch import Launch
+from tfdflow.model.text import count, one_line
+from tfdflow.model.workflow import OPERATOR
+from tfdflow.views.words import duration
+
+LISTED_TASKS = 12
+
+
+def launch_facts(launch: Launch) -> dict[str, Any]:
+    charter, config = launch.charter, launch.charter.config
+    agents = {}
+    for node in charter.workflows[charter.workflow].nodes.values():
+        if node.role and node.role != OPERATOR:
+            binding = binding_for(config, node.role, node.phase)
+            agents[node.role] = " then ".join(binding.agent) + (f" ({binding.model})" if binding.model else "")
+    target = launch.site.target.name
+    moves = {
+        "branch": f"the local branch {target}; nothing is pushed",
+        "push": f"{target}, by pushing",
+        "pr": f"pushes a branch and opens a pull request against {target} for each task",
+    }
+    return {
+        "run": launch.id,
+        "repo": str(launch.site.checkout.root),
+        "workflow": charter.workflow,
+        "tasks": [{"id": task.id, "title": task.title} for task in launch.tasks],
+        "agents": agents,
+        "gates": [*(["tfdflow layers"] if config.layers else []), *config.gates],
+        "limits": config.limits.model_dump(exclude_none=True),
+        "moves": moves[config.land] if charter.lands else "nothing",
+        "start": launch.site.tip.commit,
+        "forecast": {"calls": launch.calls, "seconds": launch.seconds},
+        "notices": launch.notices,
+    }
+
+
+def launch_text(facts: dict[str, Any]) -> str:
+    tasks, limits, forecast = facts["tasks"], facts["limits"], facts["forecast"]
+    listed = [one_line(f"{task['id']}  {task['title']}", 68) for task in tasks[:LISTED_TASKS]]
+    roles: dict[str, list[str]] = {}
+    for role, agent in facts["agents"].items():
+        roles.setdefault(agent, []).append(role)
+    caps = [
+        f"{name} {limits[name]:g}" for name in ("max_calls", "max_cost", "max_tokens", "max_tasks") if name in limits
+    ]
+    at_once = ", ".join(count(limits[f"{noun}s"], noun) for noun in ("task", "agent", "gate"))
+    rows = {
+        "Tasks": [f"{len(tasks)}, through the workflow {facts['workflow']}", *listed],
+        "Agents": [agent if len(roles) == 1 else f"{agent}: {', '.join(names)}" for agent, names in roles.items()],
+        "Gates": facts["gates"],
+        "Limits": [f"{at_once} at a time; {', '.join(caps)}"],
+        "Forecast": [
+            f"about {count(forecast['calls'], 'agent call')}"
+            + (f", at least {duration(forecast['seconds'])}" if forecast["seconds"] else "")
+        ],
+        "Moves": [f"{facts['moves']} (starting from {facts['start'][:10]})"],
+    }
+    if len(tasks) > LISTED_TASKS:
+        rows["Tasks"].append(f"and {len(tasks) - LISTED_TASKS} more")
+    lines = [
+        f"{label if not number else '':<10}{line}" for label, texts in rows.items() for number, line in enumerate(texts)
+    ]
+    return "\n".join(
+        [f"Repo      {shlex.quote(facts['repo'])}", *lines, *(f"Note: {notice}" for notice in facts["notices"]), ""]
+    )

@@ -1,0 +1,6 @@
+name: triage
+description: Started by the host. Turns proposals into roadmap edits, which the host writes and lands.
+nodes:
+  triage:    {phase: plan, role: triager, reply: triage}
+  gate:      {phase: gate, needs: [triage], revise: triage, rounds: 2}
+  integrate: {phase: integrate, needs: [gate], revise: triage, rounds: 2}
