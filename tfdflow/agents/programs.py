@@ -1,5 +1,7 @@
 """The programs behind the built-in agents."""
 
+import subprocess
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tfdflow.model.config import Agent
@@ -7,15 +9,18 @@ from tfdflow.model.config import Agent
 
 @dataclass(frozen=True)
 class Vendor:
-    package: str
+    install: str
     login: str
 
 
 VENDORS = {
-    "claude": Vendor("@anthropic-ai/claude-code", "Run `claude auth login`, or set ANTHROPIC_API_KEY."),
-    "codex": Vendor("@openai/codex", "Run `codex login`."),
-    "copilot": Vendor("@github/copilot", "Run `copilot login`, or set COPILOT_GITHUB_TOKEN."),
-    "gemini": Vendor("@google/gemini-cli", "Run `gemini` and sign in, or set GEMINI_API_KEY."),
+    "claude": Vendor(
+        "npm install -g --allow-scripts=@anthropic-ai/claude-code @anthropic-ai/claude-code",
+        "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
+    ),
+    "codex": Vendor("npm install -g @openai/codex", "Run `codex login`."),
+    "copilot": Vendor("npm install -g @github/copilot", "Run `copilot login`, or set COPILOT_GITHUB_TOKEN."),
+    "gemini": Vendor("npm install -g @google/gemini-cli", "Run `gemini` and sign in, or set GEMINI_API_KEY."),
 }
 """By the program's name, in order of preference."""
 
@@ -30,3 +35,18 @@ def command_line(agent: Agent) -> list[str]:
 
 def program(agent: Agent) -> str:
     return command_line(agent)[0]
+
+
+def option(flag: str, value: object) -> list[str]:
+    """Joined by `=`, so that a value which starts with a dash stays a value."""
+    return [f"{flag}={value}"] if value else []
+
+
+def ask(argv: Sequence[str], env: Mapping[str, str]) -> subprocess.CompletedProcess[str]:
+    """Put a quick question to a program, away from any repository's configuration. Status 127 is no answer."""
+    try:
+        return subprocess.run(
+            argv, env=env, cwd="/", input="", capture_output=True, encoding="utf-8", errors="replace", timeout=30
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(argv, 127, "", str(error))

@@ -71,3 +71,9 @@ def dig(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def tool_use(name: str, arguments: object) -> str:
+    """A tool's name with the argument that says most."""
+    telling = (dig(arguments, key) for key in ("command", "pattern", "file_path", "path", "dir_path"))
+    return next((f"{name}: {value}" for value in telling if value), name)

@@ -3,21 +3,24 @@
 import importlib
 import shutil
 from collections.abc import Mapping
+from types import ModuleType
 from typing import cast
 
 from tfdflow.agents.adapter import Adapter
 from tfdflow.agents.faults import missing_program
 from tfdflow.agents.models import proof
 from tfdflow.agents.programs import VENDORS, program
+from tfdflow.agents.reading import event
 from tfdflow.model.calls import Fault
 from tfdflow.model.config import Agent
+from tfdflow.model.errors import UserError
 from tfdflow.model.text import one_line
 
 __all__ = ["activity", "adapter_for", "check", "installed", "program", "proof"]
 
 
 def adapter_for(kind: str) -> Adapter:
-    return cast(Adapter, importlib.import_module(f"tfdflow.agents.{kind.replace('-', '_')}"))
+    return cast(Adapter, _module(kind))
 
 
 def installed() -> list[str]:
@@ -25,16 +28,30 @@ def installed() -> list[str]:
     return [kind for kind in VENDORS if shutil.which(kind)]
 
 
-def check(agent: Agent, env: Mapping[str, str]) -> list[Fault]:
-    """What would keep the agent from working, as far as can be told without spending a token."""
+def check(agent: Agent, env: Mapping[str, str], *, writes: bool = True) -> list[Fault]:
+    """What would keep the agent from working, as far as can be told without spending a token.
+
+    `writes` is false for an agent that never builds, which most CLIs can do without a sandbox.
+    """
     env = {**env, **agent.env}
     name = program(agent)
-    in_the_worktree = "/" in name and not name.startswith("/")
-    if not in_the_worktree and not shutil.which(name, path=env.get("PATH")):
+    if "/" in name and not name.startswith("/"):
+        return []  # It is found in the worktree.
+    if not shutil.which(name, path=env.get("PATH")):
         return [missing_program(agent)]
-    return []
+    if agent.kind in ("command", "acp"):
+        return []
+    try:
+        return cast(list[Fault], _module(agent.kind).check(agent, env, writes))
+    except UserError as error:
+        return [Fault(kind="unusable", text=error.cause, fix=error.fix)]
 
 
 def activity(kind: str, line: str) -> str | None:
     """What a line of the agent's stdout says it is doing, if anything."""
-    return one_line(line) or None
+    text = line if kind == "command" else _module(kind).activity(event(line))
+    return one_line((text or "")[:2000]) or None
+
+
+def _module(kind: str) -> ModuleType:
+    return importlib.import_module(f"tfdflow.agents.{kind.replace('-', '_')}")

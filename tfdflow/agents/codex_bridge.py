@@ -1,0 +1,69 @@
+"""Runs one turn on `codex app-server`, and prints it in the format of `codex exec --json`."""
+
+import json
+import sys
+
+from tfdflow.agents.reading import Json, dig
+from tfdflow.agents.rpc import Refused, Server, emit
+
+
+class Turn:
+    def __init__(self) -> None:
+        self.thread: str | None = None
+        self.over = False
+
+    def run(self, server: Server, orders: Json) -> None:
+        server.request("initialize", clientInfo={"name": "tfdflow", "version": "1"})
+        server.send(method="initialized")
+        if orders["session"]:
+            started = server.request("thread/resume", threadId=orders["session"], excludeTurns=True, **orders["thread"])
+        else:
+            started = server.request("thread/start", **orders["thread"])
+        self.thread = started["thread"]["id"]
+        emit("thread.started", thread_id=self.thread, model=started.get("model"), effort=started.get("reasoningEffort"))
+        if orders["title"] and not orders["session"]:
+            server.request("thread/name/set", threadId=self.thread, name=orders["title"])
+        server.request("turn/start", threadId=self.thread, **orders["turn"])
+        while not self.over:
+            server.receive()
+
+    def hear(self, method: str, params: Json) -> None:
+        # Sub-agents have threads of their own.
+        match method if params.get("threadId") == self.thread else "", params:
+            case "item/started", {"item": {"type": "commandExecution", "command": command}}:
+                emit("item.started", item={"type": "command_execution", "command": command})
+            case "item/completed", {"item": {"type": "agentMessage", "text": text}}:
+                emit("item.completed", item={"type": "agent_message", "text": text})
+            case "item/completed", {"item": item} if item.get("type") != "userMessage":
+                emit("item.completed", item=item)
+            case "model/rerouted", {"fromModel": asked, "toModel": other}:
+                emit("item.completed", item={"type": "error", "message": f"model rerouted: {asked} -> {other}"})
+            case "thread/tokenUsage/updated", {"tokenUsage": {"total": total}}:
+                emit("usage", usage={"input_tokens": total["inputTokens"], "output_tokens": total["outputTokens"]})
+            case "error", {"error": error}:
+                emit("error", message=_described(error))
+            case "turn/completed", {"turn": {"status": "completed"}}:
+                emit("turn.completed")
+                self.over = True
+            case "turn/completed", {"turn": turn}:
+                emit("turn.failed", error={"message": _described(turn.get("error")) or f"turn {turn.get('status')}"})
+                self.over = True
+
+
+def _described(error: object) -> str:
+    parts = (dig(error, key) for key in ("message", "additionalDetails", "codexErrorInfo"))
+    return " ".join(part for part in parts if isinstance(part, str) and part != "other")
+
+
+def main() -> None:
+    orders, turn = json.load(sys.stdin), Turn()
+    server = Server(orders["argv"], turn.hear)
+    try:
+        turn.run(server, orders)
+    except Refused as refusal:
+        emit("turn.failed", error={"message": str(refusal)})
+    server.close()
+
+
+if __name__ == "__main__":
+    main()
