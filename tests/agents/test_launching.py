@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel, Field
@@ -66,18 +68,28 @@ def test_an_overlay_shares_the_login_and_forgets_what_a_call_left(tmp_path):
         '\ufeff// mine\r\n{"proxy": "http://é", /* why */ "trusted": ["/"], "sandbox": {"deny": ["a"], "on": false}}'
     )
     (users / "settings.json").write_bytes(saved.encode())
-    own = overlay(users, tmp_path, {}, ["chats"])
+    place = place_in(tmp_path)
+    own = overlay(users, replace(place, folder=tmp_path), {}, ["chats"])
     for name in "chats", "extensions":
         (own / name).mkdir()
 
     change = {"sandbox": {"deny": ["b"], "on": True}, "trusted": None}
-    assert overlay(users, tmp_path, {"settings.json": change}, ["chats"]) == own
+    assert overlay(users, place, {"settings.json": change}, ["chats"]) == own
     assert {path.name for path in own.iterdir()} == {"chats", "login.json", "settings.json"}
     assert json.loads((own / "settings.json").read_text()) == {
         "proxy": "http://é",
         "sandbox": {"deny": ["a", "b"], "on": True},
     }
     assert (users / "settings.json").read_bytes() == saved.encode()
+
+
+def test_launching_again_to_reattach_disturbs_nothing(tmp_path):
+    call, place = call_to("copilot"), place_in(tmp_path, {"HOME": str(tmp_path)})
+    first = adapter_for("copilot").launch(call, place)
+    (in_use := Path(first.env["COPILOT_HOME"]) / "session-store.db").touch()
+
+    assert adapter_for("copilot").launch(call, place) == first
+    assert in_use.exists()
 
 
 def test_installed_agents_come_in_order_of_preference(tmp_path, monkeypatch):

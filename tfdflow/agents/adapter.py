@@ -55,7 +55,8 @@ class Output:
 class Adapter(Protocol):
     """A module with these functions."""
 
-    def launch(self, call: Call, place: Place) -> Launch: ...
+    def launch(self, call: Call, place: Place) -> Launch:
+        """Called again when the host re-attaches, and then changes nothing. Broken settings raise `UserError`."""
 
     def read(self, call: Call, place: Place, output: Output) -> Answer:
         """Also called for a process that was ended early, to learn its session and usage."""

@@ -32,7 +32,7 @@ def launch(call: Call, place: Place) -> Launch:
     argv += [f"--add-dir={place.inputs}", f"--usage-output-file={place.folder / _USAGE}"]
     argv += option("--secret-env-vars", ",".join(sandbox.model_keys(call, place)))
     # It names its conversation only in its last line, which a call that is cut short never prints.
-    session = call.session.id if call.session else str(uuid.uuid4())
+    session = call.session.id if call.session else tail(place.folder / _SESSION, 100) or str(uuid.uuid4())
     (place.folder / _SESSION).write_text(session)
     argv.append(f"--resume={session}" if call.session else f"--session-id={session}")
     argv.append("--allow-all-tools" if call.writes else "--available-tools=view,grep,glob,rg")
@@ -44,7 +44,7 @@ def launch(call: Call, place: Place) -> Launch:
         changes["settings.json"]["sandbox"] = _sandbox(call, place)
         env["BASH_ENV"] = sandbox.shell_profile(call, place)
     users = _users_folder(sandbox.environment(call, place))
-    env["COPILOT_HOME"] = str(overlay(users, place.worktree, changes, ["session-state"]))
+    env["COPILOT_HOME"] = str(overlay(users, place, changes, ["session-state"]))
     return Launch(argv, prompt_with_schema(call), env, last_words=r'^\{"type":"result"')
 
 

@@ -37,7 +37,7 @@ def launch(call: Call, place: Place) -> Launch:
         settings["tools"] = {"core": _READ}
     users = _users_folder(sandbox.environment(call, place))
     distrust = dict.fromkeys(read_settings(users / _TRUSTED))
-    own = overlay(users, place.worktree, {_SETTINGS: settings, _TRUSTED: distrust}, _CONVERSATIONS)
+    own = overlay(users, place, {_SETTINGS: settings, _TRUSTED: distrust}, _CONVERSATIONS)
     if call.writes and agent.sandbox and sys.platform == "linux":
         # Its own sandbox there fails every command once the worktree holds a virtual environment,
         # lets git write to the clone and cannot be given a cache.

@@ -11,6 +11,7 @@ import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from tfdflow.agents.adapter import Place
 from tfdflow.agents.reading import Json
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar.files import read_text
@@ -21,13 +22,15 @@ _UNLINKABLE = re.compile(r"\.(lock|db(-\w+)?)$")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*[\s\S]*?\*/')
 
 
-def overlay(users: Path, worktree: Path, changes: Mapping[str, Json], unshared: Collection[str]) -> Path:
+def overlay(users: Path, place: Place, changes: Mapping[str, Json], unshared: Collection[str]) -> Path:
     """Returns the folder to use in place of `users`.
 
     `changes` are merged into the JSON files that they name, and None removes a key.
     The `unshared` entries are the folder's own, and only they survive from one call to the next.
     """
-    own = users / _OVERLAYS / hashlib.sha256(bytes(worktree)).hexdigest()[:16] / users.name
+    own = users / _OVERLAYS / hashlib.sha256(bytes(place.worktree)).hexdigest()[:16] / users.name
+    if (made := place.folder / "overlay-made").exists():
+        return own  # The host is re-attaching to the call, which may be using it.
     own.mkdir(mode=0o700, parents=True, exist_ok=True)
     for entry in own.iterdir():
         if entry.name not in unshared:
@@ -37,6 +40,7 @@ def overlay(users: Path, worktree: Path, changes: Mapping[str, Json], unshared: 
             (own / entry.name).symlink_to(entry)
     for name, change in changes.items():
         (own / name).write_text(json.dumps(_merged(read_settings(users / name), change)))
+    made.touch()
     return own
 
 
