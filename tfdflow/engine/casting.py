@@ -55,7 +55,7 @@ class Roster:
         self.reload()
 
     def reload(self) -> None:
-        self.pauses = dict(self._database.rows("SELECT agent, until FROM pauses"))
+        self.pauses = self._database.mapping("SELECT agent, until FROM pauses")
 
     def choose(self, step: Step) -> bool:
         """Set the step's agent. False while every agent that could take it is paused."""

@@ -88,7 +88,7 @@ def lower_bound(
 def past_seconds(database: Database, workflow: Workflow) -> Callable[[str], float] | None:
     """Each node's mean duration in the sidecar's earlier runs, if there were any."""
     query = "SELECT role, total(seconds) / total(calls) FROM spend GROUP BY role HAVING total(calls) > 0"
-    means = dict(database.rows(query))
+    means = database.mapping(query)
     if not means:
         return None
     gate, other = database.value("SELECT avg(seconds) FROM passes") or 0, sum(means.values()) / len(means)

@@ -5,7 +5,7 @@ import textwrap
 from functools import partial
 
 from tfdflow.landing.batches import Ruling
-from tfdflow.landing.candidates import TRAILER, Change, Point
+from tfdflow.landing.candidates import TRAILER, Change
 from tfdflow.model.events import Ruled
 from tfdflow.model.replies import Finding
 from tfdflow.model.roadmap import Roadmap
@@ -16,11 +16,6 @@ from tfdflow.phases.context import Step
 from tfdflow.phases.prompts import plan_text
 
 _MAX_BODY = 3000
-
-
-async def base_for(step: Step) -> Point:
-    """What the task's work is built on."""
-    return step.run.tip
 
 
 def change_of(step: Step) -> Change:

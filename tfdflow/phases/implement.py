@@ -8,9 +8,10 @@ from tfdflow.model.jobs import Outcome
 from tfdflow.model.replies import FIX, Built, WorkItem
 from tfdflow.model.roadmap import parse_roadmap
 from tfdflow.model.state import WHOLE_TASK
-from tfdflow.phases.change import base_for, change_of
+from tfdflow.phases.change import change_of
 from tfdflow.phases.context import Step, hosts_own_files
 from tfdflow.phases.prompts import item_text, plan_text, refusals_text
+from tfdflow.phases.stacking import base_for
 from tfdflow.phases.work import Order, finish, run_job, with_fault
 from tfdflow.repo.worktree import literal
 

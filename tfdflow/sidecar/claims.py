@@ -27,4 +27,4 @@ class Claims:
     def of_others(self) -> dict[str, str]:
         """The unlanded tasks that other runs hold, each with its run."""
         query = "SELECT task, run FROM claims WHERE scope = ? AND run != ? AND landed IS NULL"
-        return dict(self._database.rows(query, self._scope, self._run))
+        return self._database.mapping(query, self._scope, self._run)

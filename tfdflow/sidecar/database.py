@@ -97,6 +97,9 @@ class Database:
     def rows(self, query: str, *values: Any) -> list[sqlite3.Row]:
         return self.sql.execute(query, values).fetchall()
 
+    def mapping(self, query: str, *values: Any) -> dict[Any, Any]:
+        return {row[0]: row[1] for row in self.rows(query, *values)}
+
     def value(self, query: str, *values: Any) -> Any:
         rows = self.rows(query, *values)
         return rows[0][0] if rows else None
