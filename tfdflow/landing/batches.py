@@ -16,6 +16,12 @@ from tfdflow.landing.candidates import Change, Obstacle, Point
 
 PATIENCE = 2
 """How often an entry gives way to more urgent ones before it goes first."""
+RESTARTS = 3
+"""How often the gate that an entry waits for may be cut short."""
+YOUNG = 0.25
+"""Up to this share of its usual time, a gate is restarted to take in latecomers."""
+RIPE = 0.7
+"""Up to this share, a gate gives way to a task with a longer path ahead of it."""
 _groups = itertools.count(1)
 
 
@@ -37,6 +43,7 @@ class Entry:
     group: int = 0
     """Entries of a group are gated apart from the train: after a red batch, or a conflict within one."""
     passed_over: int = 0
+    restarts: int = 0
     ruling: Ruling | None = None
     ruled: anyio.Event = field(default_factory=anyio.Event)
     candidates: dict[str, Point | Obstacle] = field(default_factory=dict)
@@ -82,6 +89,15 @@ def served_by(batch: list[Entry]) -> list[Entry]:
 
 def urgency(batch: list[Entry]) -> tuple[bool, int]:
     return max(((entry.passed_over >= PATIENCE, entry.priority) for entry in served_by(batch)), default=(False, 0))
+
+
+def gives_way(serving: list[Entry], progress: float, wanted: list[Entry]) -> bool:
+    """Whether a gate that is `progress` through its usual time should be cut short for another batch."""
+    if any(entry.restarts >= RESTARTS for entry in serving):
+        return False
+    takes_them_along = set(serving) < set(served_by(wanted))
+    outranked = max(entry.priority for entry in served_by(wanted)) > max(entry.priority for entry in serving)
+    return (takes_them_along and progress < YOUNG) or (outranked and progress < RIPE)
 
 
 def spare_batches(entries: list[Entry]) -> list[list[Entry]]:

@@ -14,7 +14,7 @@ from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
 from tfdflow.gates.runner import GateResult, Gates
-from tfdflow.landing.batches import Entry, Ruling, batches, served_by, set_apart, spare_batches, split, urgency
+from tfdflow.landing.batches import Entry, Ruling, batches, gives_way, served_by, set_apart, spare_batches, split
 from tfdflow.landing.candidates import Change, Obstacle, Point
 from tfdflow.landing.tip import Tip
 from tfdflow.model.errors import UserError
@@ -24,8 +24,6 @@ Stack = dict[Entry, Point]
 CONFIRMATIONS = 2
 """A tree must fail this often before anyone is blamed, so that a flaky gate costs no fix call."""
 LOCK_POLL_SECONDS = 0.1
-YOUNG = 0.25
-"""A gate that has run for less than this share of its usual time is restarted to take in latecomers."""
 
 
 class RedBase(UserError):
@@ -285,7 +283,7 @@ class Queue:
                     return
             self._start(top, list(stack), purpose)
             for entry in self._entries.values():
-                entry.passed_over = entry.passed_over + 1 if entry.waits and entry not in served else 0
+                entry.passed_over += entry.waits and entry not in served
         if len(self._running) < self._slots and not self._wake.is_set():
             await self._use_spare_slot()
 
@@ -296,11 +294,11 @@ class Queue:
         if any(gate.cancelled for gate in self._running.values()):
             return
         for key, gate in self._running.items():
-            young = time.monotonic() - gate.began < YOUNG * self.gates.typical_seconds
             serves = self._serves(gate)
-            if (not serves and key not in needed) or (
-                young and (stack.keys() >= set(serves) or urgency(list(stack)) > urgency(serves))
-            ):
+            progress = (time.monotonic() - gate.began) / (self.gates.typical_seconds or 1e-9)
+            if gives_way(serves, progress, list(stack)) if serves else key not in needed:
+                for entry in serves:
+                    entry.restarts += 1
                 self._cancel(gate)
                 return
 
@@ -343,7 +341,7 @@ class Queue:
         if not self._is_queued(entry):
             return
         if ruling.result == "green" and not entry.change.onto:
-            entry.wants, entry.group, entry.passed_over = "seat", 0, 0
+            entry.wants, entry.group, entry.passed_over, entry.restarts = "seat", 0, 0, 0
         else:
             del self._entries[entry.change.task]
         entry.ruling = ruling
