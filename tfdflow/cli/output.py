@@ -1,27 +1,40 @@
 """Arguments and printing that every command shares."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from tfdflow.cli import completion
 from tfdflow.model.text import printable
 
 Repo = Annotated[Path, typer.Argument(help="The target repository.", metavar="[REPO]", show_default=False)]
 RepoOption = Annotated[Path, typer.Option("--repo", help="The target repository.", show_default=False)]
-RunId = Annotated[str | None, typer.Option("--run", metavar="ID", help="The run. Default: the latest.")]
+RunId = Annotated[
+    str | None,
+    typer.Option("--run", metavar="ID", help="The run. Default: the latest.", autocompletion=completion.runs),
+]
+TaskId = Annotated[str, typer.Argument(help="The task's id.", autocompletion=completion.tasks)]
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Default: the target's tfdflow.toml.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 HERE = Path()
+CLOSED_PIPE = 141
+"""As a shell reports SIGPIPE. Typer would exit with 1, which means that work waits for the operator."""
 
 
 def say(text: str = "", *, error: bool = False) -> None:
-    print(printable(text), file=sys.stderr if error else sys.stdout, flush=True)
+    stream = sys.stderr if error else sys.stdout
+    try:
+        print(printable(text), file=stream, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python complains as it exits
+        sys.exit(CLOSED_PIPE)
 
 
 def say_json(value: Any) -> None:
-    print(json.dumps(value, indent=2))
+    say(json.dumps(value, indent=2))

@@ -1,22 +1,47 @@
 """`operator-notes.md`. The host only ever appends, so what a person types there is never overwritten."""
 
+import re
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from tfdflow.model.text import printable
+from tfdflow.sidecar.files import bundled, read_text
+
+_STAMP = re.compile(r"^- \d{4}-\d\d-\d\d \d\d:\d\d:\d\d ")
 
 
 def append_note(path: Path, at: float, task: str, text: str) -> None:
-    first, *rest = printable(text).strip().splitlines() or [""]
-    first = first.replace("<", "\\<").replace("](", "]\\(")
-    stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
-    entry = f"- {stamp} {f'**{task}** ' if task else ''}{first}\n"
+    first, *rest = _entry(task, text)
+    entry = f"- {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(at))} {first}\n"
     if rest:  # an indented code block, in which nothing is markup
         entry += "\n" + "".join(f"      {line}\n" for line in rest) + "\n"
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
-        if not file.tell():
-            entry = f"# Run {path.parent.name}\n\ntfdflow adds to the end of this file. Write in it freely.\n\n{entry}"
-        elif file.seek(-1, 2) and file.read(1) != b"\n":
-            entry = f"\n{entry}"
+        if not file.seek(0, 2):
+            entry = f"{_header(path)}\n{entry}"
+        else:
+            file.seek(-1, 2)
+            entry = entry if file.read(1) == b"\n" else f"\n{entry}"
         file.write(entry.encode())
+
+
+def typed_lines(path: Path, notes: Iterable[tuple[str, str]]) -> list[str]:
+    """The lines that a person wrote or changed: those that the host's `notes`, each a task and a text, do not explain.
+
+    `notes` is read after the file, so that an entry which the host adds meanwhile is not taken for a person's.
+    """
+    if not path.exists():
+        return []
+    lines = path.read_text("utf-8-sig", errors="replace").splitlines()
+    hosts = {"", *_header(path).splitlines(), *(line.strip() for task, text in notes for line in _entry(task, text))}
+    return [line.strip() for line in lines if line.strip() not in hosts and _STAMP.sub("", line).strip() not in hosts]
+
+
+def _header(path: Path) -> str:
+    return read_text(bundled("sidecar_templates") / "operator-notes.md").format(run=path.parent.name)
+
+
+def _entry(task: str, text: str) -> list[str]:
+    first, *rest = printable(text).strip().splitlines() or [""]
+    return [(f"**{task}** " if task else "") + first.replace("<", "\\<").replace("](", "]\\("), *rest]

@@ -1,0 +1,189 @@
+"""What a run, a task or a job did. Everything is streamed, so memory stays flat however much was written."""
+
+import itertools
+import json
+import re
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tfdflow.agents.registry import activity
+from tfdflow.model.documents import did_you_mean
+from tfdflow.model.errors import UserError
+from tfdflow.model.text import one_line, printable
+from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar.files import tail
+from tfdflow.sidecar.layout import Sidecar
+from tfdflow.views.runs import Facts
+from tfdflow.views.words import clock, command
+
+LINE_BYTES = 1_000_000
+TAIL_BYTES = 16_000
+"""How much of a command's output a task's log shows at a time."""
+POLL_SECONDS = 0.2
+_STAGES = ("setup", "agent", "command", "format")
+_OUTPUT = re.compile(rf"({'|'.join(_STAGES)})(?:-(\d+))?\.(out|err)")
+
+
+def output_files(sidecar: Sidecar, job: str) -> list[Path]:
+    """A job's outputs, in the order in which they were written. Parallel gates add the folders `<job>+2` and so on."""
+    files, folder = [], sidecar.job(job)
+    for number in itertools.count(2):
+        if not folder.is_dir():
+            break
+        names = sorted(filter(None, (_OUTPUT.fullmatch(file.name) for file in folder.iterdir())), key=_place)
+        files += [folder / name[0] for name in names]
+        folder = sidecar.job(f"{job}+{number}")
+    return files
+
+
+def _place(name: re.Match[str]) -> tuple[int, int, bool]:
+    return _STAGES.index(name[1]), int(name[2] or 0), name[3] == "err"
+
+
+def worker_of(sidecar: Sidecar, job: str) -> str | None:
+    """None for a job on this machine."""
+    return one_line(tail(sidecar.job(job) / "worker", 200)) or None
+
+
+def recent_activity(sidecar: Sidecar, job: str, lines: int = 20) -> list[str]:
+    """The last readable things that a job has said, from a bounded tail of its files."""
+    said: list[str] = []
+    for file in reversed(output_files(sidecar, job)):
+        if file.suffix == ".out" and len(said) < lines:
+            texts = (_readable(file, line) for line in reversed(tail(file, TAIL_BYTES).splitlines()))
+            said += itertools.islice(filter(None, texts), lines - len(said))
+    return said[::-1]
+
+
+def _readable(file: Path, line: str) -> str | None:
+    if file.name == "agent.out":
+        return activity(tail(file.with_name("agent.kind"), 100) or "command", line)
+    return printable(line).rstrip()
+
+
+class _Output:
+    """One job's files, read a little further each time."""
+
+    def __init__(self, database: Database, job: str) -> None:
+        self._sidecar, self._job = database.sidecar, job
+        self._read: dict[Path, int] = {}
+
+    def more(self, *, to_the_end: bool) -> Iterator[str]:
+        """Unless `to_the_end`, a line that is still being written is left for the next time."""
+        for path in output_files(self._sidecar, self._job):
+            with path.open("rb") as file:
+                position, size = self._read.get(path, 0), file.seek(0, 2)
+                file.seek(position)
+                if path.name != "agent.out" and size - position > TAIL_BYTES:
+                    file.seek(size - TAIL_BYTES)
+                    yield f"… all of it: {command(self._sidecar, f'logs --job {self._job}')}"
+                    file.readline(TAIL_BYTES // 2)
+                while file.tell() < size and (line := file.readline(LINE_BYTES)):
+                    if not (line.endswith(b"\n") or to_the_end or len(line) == LINE_BYTES):
+                        break
+                    self._read[path] = file.tell()
+                    if text := _readable(path, line.decode(errors="replace")):
+                        yield text
+
+
+class Log:
+    """A run's events or, for one task, its events with the output of its jobs and of the gates that it was in.
+
+    An entry has `at`, `task`, `job` and `text`. For a line of a job's output, `at` is None.
+    """
+
+    def __init__(self, database: Database, run: str, task: str | None = None) -> None:
+        self._database, self._run, self._task = database, run, task
+        self._seen = 0
+        self._open: dict[str, _Output] = {}
+        if task is not None and self._status() is None:
+            known = [row[0] for row in database.rows("SELECT id FROM tasks WHERE run = ?", run)]
+            cause = f"run {run} has no task '{task}'{did_you_mean(task, known)}"
+            raise UserError(cause, "See its tasks with `tfdflow status`, and other runs with `tfdflow list`.")
+
+    def _status(self) -> str | None:
+        status: str | None = self._database.value(
+            "SELECT status FROM tasks WHERE run = ? AND id = ?", self._run, self._task
+        )
+        return status
+
+    def follow(self) -> Iterator[Facts]:
+        """Until the task is over or the run has no coordinator."""
+        while self._database.is_live(self._run) and self._status() not in OVER:
+            yield from self.more(to_the_end=False)
+            time.sleep(POLL_SECONDS)
+        yield from self.more()
+
+    def more(self, *, to_the_end: bool = True) -> Iterator[Facts]:
+        """What has been added since the last call."""
+        for seq, task, kind, at, body, text in self._events():
+            self._seen, job = seq, None
+            if kind in ("JobStarted", "JobFinished", "GateStarted", "GateFinished"):
+                event = json.loads(body)
+                job, text = event["job"], text or _gate_words(event)
+                if self._task and kind.endswith("Finished"):
+                    if job not in self._open:
+                        continue
+                    yield from self._lines(job, self._open.pop(job), to_the_end=True)
+                elif self._task:
+                    if self._task not in (task, *event.get("tasks", ())):
+                        continue
+                    self._open[job] = _Output(self._database, job)
+            if text:
+                yield {"at": at, "task": task, "job": job, "text": text}
+        for job, output in self._open.items():
+            yield from self._lines(job, output, to_the_end=to_the_end)
+
+    def _events(self) -> Iterable[tuple[int, str, str, float, str, str]]:
+        select = "SELECT seq, task, kind, at, body, note FROM events WHERE seq > ?1"
+        if self._task is None:
+            return self._database.sql.execute(f"{select} AND +run = ?2", (self._seen, self._run))
+        query = f"""{select} AND run = ?2 AND task = ?3
+                    UNION ALL {select} AND run = ?2 AND kind IN ('GateStarted', 'GateFinished') ORDER BY seq"""
+        return self._database.sql.execute(query, (self._seen, self._run, self._task))
+
+    def _lines(self, job: str, output: _Output, *, to_the_end: bool) -> Iterator[Facts]:
+        for text in output.more(to_the_end=to_the_end):
+            yield {"at": None, "task": self._task, "job": job, "text": text}
+
+
+def _gate_words(event: Facts) -> str:
+    if "result" in event:
+        return f"gates: {event['result']}"
+    return f"gates: started on {one_line(', '.join(event.get('tasks', ())), 60) or 'the base'}"
+
+
+def log_lines(entries: Iterable[Facts]) -> Iterator[str]:
+    speaker = None
+    for entry in entries:
+        if entry["at"]:
+            words = " ".join(filter(None, (clock(entry["at"]), entry["task"], entry["text"])))
+            yield words.replace("\n", "\n    | ")
+            speaker = None
+            continue
+        if speaker != (speaker := entry["job"]):
+            yield f"    job {speaker}"
+        yield f"    | {entry['text']}"
+
+
+def raw_output(database: Database, job: str) -> Iterator[Facts]:
+    """All that one job wrote, in pieces: the `file` and its `text`."""
+    query = """SELECT 1 FROM events WHERE kind IN ('JobStarted', 'GateStarted') AND run = ?
+               AND json_extract(body, '$.job') = ?"""
+    if not database.value(query, job.partition("/")[0], job):
+        raise UserError(f"there is no job '{job}'", "A task's log names its jobs: `tfdflow logs TASK`")
+    if not (files := output_files(database.sidecar, job)):
+        raise UserError(f"job {job} has no output here", "It has not started, or `tfdflow gc` has removed its logs.")
+    for path in files:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            while text := file.readline(LINE_BYTES):
+                yield {"file": str(path), "text": text.removesuffix("\n")}
+
+
+def raw_lines(pieces: Iterable[Facts]) -> Iterator[str]:
+    file = None
+    for piece in pieces:
+        if file != (file := piece["file"]):
+            yield f"==> {file} <=="
+        yield piece["text"]

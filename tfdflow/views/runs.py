@@ -1,0 +1,58 @@
+"""What every view needs to know of a run. Events are read as plain JSON, since their models are slow to import."""
+
+import json
+import sqlite3
+import time
+from typing import Any
+
+from tfdflow.sidecar.database import Database
+from tfdflow.views.spend import cost_text, total_spend
+from tfdflow.views.words import clock, command, duration, table
+
+Facts = dict[str, Any]
+
+
+def run_facts(database: Database, run: sqlite3.Row) -> Facts:
+    """`state` is the journal's, or "dead" where the journal says running and no coordinator holds the run's lock."""
+    name, live = run["id"], database.is_live(run["id"])
+    # Read again after the lock, or a run that has just ended would look dead.
+    state, reason, changed = database.rows("SELECT state, reason, changed FROM runs WHERE id = ?", name)[0]
+    if dead := state == "running" and not live:
+        changed = database.value("SELECT at FROM events WHERE +run = ? ORDER BY seq DESC LIMIT 1", name)
+    goes_on = state == "paused" or not (live or state == "finished")
+    return {
+        "run": name,
+        "state": "dead" if dead else state,
+        "reason": "" if state == "running" else reason,
+        "live": live,
+        "target": run["target"],
+        "start": run["start"],
+        "started": run["started"],
+        "seconds": (time.time() if live else changed or run["started"]) - run["started"],
+        "counts": database.mapping("SELECT status, count(*) FROM tasks WHERE run = ? GROUP BY status", name),
+        "next": command(database.sidecar, f"resume --run {name}", repo_as_option=False) if goes_on else "",
+    }
+
+
+def counts_text(counts: dict[str, int]) -> str:
+    return ", ".join(f"{number:,} {status}" for status, number in counts.items())
+
+
+def task_events(database: Database, run: str, task: str, *kinds: str) -> list[Facts]:
+    """A task's events of these kinds, oldest first. A field that has its default is missing."""
+    query = f"""SELECT kind, at, body FROM events INDEXED BY events_by_task
+                WHERE run = ? AND task = ? AND kind IN ({", ".join("?" * len(kinds))}) ORDER BY seq"""
+    return [json.loads(body) | {"event": kind, "at": at} for kind, at, body in database.rows(query, run, task, *kinds)]
+
+
+def list_facts(database: Database) -> list[Facts]:
+    runs = database.rows("SELECT * FROM runs ORDER BY started DESC")
+    return [run_facts(database, run) | total_spend(database, run["id"]) for run in runs]
+
+
+def list_text(runs: list[Facts]) -> str:
+    rows = [
+        (r["run"], r["state"], clock(r["started"]), duration(r["seconds"]), cost_text(r), counts_text(r["counts"]))
+        for r in runs
+    ]
+    return "\n".join(table([("Run", "State", "Started", "Took", "Cost", "Tasks"), *rows]))
