@@ -13,6 +13,8 @@ import psutil
 import tomlkit
 
 from tfdflow.engine.settings import merged
+from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.layout import Sidecar
 
 TFDFLOW = [sys.executable, "-m", "tfdflow"]
 REVISE = {"verdict": "revise", "findings": [{"severity": "major", "text": "Not good enough"}]}
@@ -151,6 +153,10 @@ class Workshop:
 
     def wait_for_output(self, process, text, count=1):
         until(lambda: process.output.read_text().count(text) >= count, process.output.read_text)
+
+    def wait_for_journal(self, text):
+        query = "SELECT count(*) FROM events WHERE instr(body, ?)"
+        until(lambda: Database(Sidecar(self.sidecar)).value(query, text), self.children[-1].output.read_text)
 
     def processes(self):
         """What this workshop started, known by its own HOME."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tfdflow.cli import completion
 from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, RunId, say, say_json
 from tfdflow.model.errors import UserError
 
@@ -24,8 +25,14 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done,
 def run(
     repo: Repo = HERE,
     config: ConfigFile = None,
-    workflow: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="See `tfdflow workflow list`.")] = None,
-    task: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this task or step. Repeatable.")] = None,
+    workflow: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="See `tfdflow workflow list`.", autocompletion=completion.workflows),
+    ] = None,
+    task: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Only this task or step. Repeatable.", autocompletion=completion.roadmap_tasks),
+    ] = None,
     goal: Annotated[str | None, typer.Option(metavar="TEXT", help="Build this instead of the roadmap.")] = None,
     dry_run: DryRun = False,
     detach: Detach = False,

@@ -148,10 +148,12 @@ class Coordinator:
         ledger, charter, point = self._ledger, self._ledger.charter, self._tip.point
         roadmap = point.roadmap
         for state in [state for state in ledger.states.values() if not state.landed and not state.closed]:
+            if charter.config.land == "pr" and state.landings and not state.parked:
+                continue  # the forge says when it has landed
             landed = [c for c in state.landings if await run_sync(self._site.clone.git.is_ancestor, c, point.commit)]
             if landed:
                 ledger.record(events.Landed(task=state.id, commit=landed[0]))
-            elif roadmap and state.spec.origin == "roadmap" and ledger.graph.is_done(state.id) and not state.request:
+            elif roadmap and state.spec.origin == "roadmap" and ledger.graph.is_done(state.id):
                 reason = (
                     "it is ticked in the roadmap" if state.id in roadmap.tasks else "it is no longer in the roadmap"
                 )

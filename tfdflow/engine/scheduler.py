@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import anyio
@@ -13,14 +14,15 @@ from tfdflow.engine.budget import Budget
 from tfdflow.engine.casting import Roster
 from tfdflow.engine.decide import Park, is_complete, next_steps, reason_to_park
 from tfdflow.engine.ledger import Ledger, Standing
-from tfdflow.engine.slots import Rank, Slots
-from tfdflow.engine.standing import leeway, outdated_assumptions, standing
+from tfdflow.engine.slots import Slots
+from tfdflow.engine.standing import leeway, outdated_assumptions, rank, standing
 from tfdflow.model import events
 from tfdflow.model.errors import UserError
 from tfdflow.model.state import Key, TaskState
 from tfdflow.model.workflow import OPERATOR
 from tfdflow.phases import audit, gate, implement, integrate, plan, review
 from tfdflow.phases.context import Run, Step
+from tfdflow.phases.stacking import Unstackable
 from tfdflow.recovery.branches import keep_branch
 
 PERFORM: dict[str, Callable[[Step], Awaitable[None]]] = {
@@ -133,7 +135,8 @@ class Scheduler:
         queue = self.run.queue
         if self.halt:
             return not (self._calls or self._chores or queue.busy)
-        return not (self._running or self._chores or queue.busy or (self._awaiting_base and not queue.base_is_green))
+        working = self._running.keys() - self.run.resting.keys()
+        return not (working or self._chores or queue.busy or (self._awaiting_base and not queue.base_is_green))
 
     def _tick(self) -> None:
         self.ledger.catch_up()
@@ -226,7 +229,7 @@ class Scheduler:
                 ready.append(step)
             elif not self.halt:
                 self._start(step, is_call=False)
-        self._slots.offer(task, self._rank(state), ready, aside=aside)
+        self._slots.offer(task, rank(state, self._graph, self.run.config.limits.tasks or 1), ready, aside=aside)
 
     def _conclude(self, state: TaskState) -> bool:
         """With nothing under way for the task, settle what its state calls for. Says whether it is at rest."""
@@ -265,11 +268,6 @@ class Scheduler:
             key for key in next_steps(state) if room == "all" or key[0] in workflow.planning or key in state.open_jobs
         ]
 
-    def _rank(self, state: TaskState) -> Rank:
-        """Built work goes first, as the train waits for it. Then the longest remaining path, then what has begun."""
-        stage = 2 if state.landed or state.spec.origin == "host" else 0 if state.implemented else 1
-        return stage, -self._graph.remaining(state.id), not state.started, self._graph.position(state.id)
-
     def _try_to_start(self, step: Step) -> bool:
         begins = not step.state.started and step.task not in self._running and step.state.spec.origin != "host"
         if refusal := self._budget.refuses_a_call(len(self._calls)) or (begins and self._budget.refuses_a_task()):
@@ -289,7 +287,7 @@ class Scheduler:
 
     def _start(self, step: Step, *, is_call: bool) -> None:
         async def perform() -> None:
-            with scope:
+            with scope, suppress(Unstackable):
                 await self._halting_on_error(PERFORM[step.node.phase](step))
             del self._running[step.task][step.key]
             if not self._running[step.task]:

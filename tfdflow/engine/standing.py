@@ -5,9 +5,11 @@ from typing import Literal
 
 from tfdflow.engine.decide import is_complete, next_steps
 from tfdflow.engine.ledger import Standing
+from tfdflow.engine.slots import Rank
 from tfdflow.model.graph import TaskGraph
 from tfdflow.model.state import TaskState
 
+LAST_WAVES = 3
 Leeway = Literal["none", "plan", "all"]
 
 
@@ -15,7 +17,7 @@ def leeway(state: TaskState, graph: TaskGraph, *, lookahead: bool, unmergeable: 
     """Planning may look ahead once every open dependency is implemented. Building waits until they have landed."""
     if state.landed:
         return "all"
-    if graph.blocker(state.id):
+    if graph.blocker(state.id) or (unmergeable and unmergeable == graph.open_needs(state.id)):
         return "none"
     unlanded = []
     for need in graph.needs(state.id):
@@ -25,7 +27,7 @@ def leeway(state: TaskState, graph: TaskGraph, *, lookahead: bool, unmergeable: 
         if not lookahead or not other or not other.implemented:
             return "none"
         unlanded.append(need)
-    return "all" if not unlanded else "none" if unlanded == unmergeable else "plan"
+    return "plan" if unlanded else "all"
 
 
 def outdated_assumptions(state: TaskState, graph: TaskGraph) -> list[str]:
@@ -33,6 +35,18 @@ def outdated_assumptions(state: TaskState, graph: TaskGraph) -> list[str]:
     if state.head:
         return []
     return [task for task, fixes in state.assumed.items() if (other := graph.state(task)) and other.fixes != fixes]
+
+
+def rank(state: TaskState, graph: TaskGraph, task_slots: int) -> Rank:
+    """Built work goes first, since the train waits for it, and audits last. Between them, the longest path goes first.
+
+    Among equals, what has begun is finished first, so that plans stay fresh. Only the run's last few tasks take turns
+    instead: they then end together, and no slot idles while a straggler is built.
+    """
+    stage = 2 if state.landed or state.spec.origin == "host" else 0 if state.implemented else 1
+    progress = sum(map(len, state.results.values()))
+    is_last = graph.remaining(state.id) == 1 and graph.leaves_after(state.id) < LAST_WAVES * task_slots
+    return stage, -graph.remaining(state.id), is_last, progress if is_last else -progress, graph.position(state.id)
 
 
 def standing(state: TaskState, graph: TaskGraph, claimed: Mapping[str, str]) -> Standing:

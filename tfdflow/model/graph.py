@@ -18,6 +18,7 @@ class TaskGraph:
         self._blocked: dict[str, str] = {}
         self._remaining: dict[str, int] = {}
         self._position: dict[str, int] = {}
+        self._leaves_after: dict[str, int] = {}
 
     @property
     def roadmap(self) -> Roadmap | None:
@@ -43,6 +44,16 @@ class TaskGraph:
     def open_needs(self, task: str) -> list[str]:
         return [need for need in self.needs(task) if not self.is_done(need)]
 
+    def with_open_needs(self, tasks: list[str]) -> list[str]:
+        """These tasks and all that they still wait for, each after its own needs."""
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        frontier = [""]
+        for task in frontier:
+            needs = self.open_needs(task) if task else tasks
+            frontier += [need for need in needs if need not in graph]
+            graph.add_edges_from((task, need) for need in needs)
+        return list(nx.dfs_postorder_nodes(graph))[:-1]
+
     def would_cycle(self, task: str, need: str) -> bool:
         seen, frontier = {need}, [need]
         while frontier:
@@ -59,6 +70,8 @@ class TaskGraph:
         graph.add_edges_from((n, task) for task in self.states if task not in blocked for n in self.open_needs(task))
         self.dependants = defaultdict(list, {task: list(graph.successors(task)) for task in graph})
         self._position = {task: number for number, task in enumerate(self.states)}
+        leaves = [task for task in reversed(self.states) if not self.dependants[task] and not self.states[task].landed]
+        self._leaves_after = {task: number for number, task in enumerate(leaves)}
         self._remaining = {}
         # Condensed, since an edited roadmap can close a cycle with an edge that a planner added.
         groups = nx.condensation(graph)
@@ -69,6 +82,10 @@ class TaskGraph:
     def remaining(self, task: str) -> int:
         """The longest path from the task to the end of the run, in tasks."""
         return self._remaining.get(task, 1)
+
+    def leaves_after(self, task: str) -> int:
+        """For a task that nothing needs: how many more such tasks follow it in the roadmap."""
+        return self._leaves_after.get(task, 0)
 
     def position(self, task: str) -> int:
         return self._position.get(task, len(self._position))

@@ -38,6 +38,8 @@ class Run:
     """Parallel items take turns to move their task's head."""
     unmergeable: dict[str, list[str]] = field(default_factory=dict)
     """Tasks that cannot look ahead, each with the dependencies whose work does not merge."""
+    resting: dict[str, anyio.Event] = field(default_factory=dict)
+    """Tasks whose pull request waits for a person, which keeps no run alive. The event makes one look again."""
 
     @property
     def config(self) -> Config:
@@ -50,7 +52,7 @@ class Run:
     async def with_work_of(self, tasks: list[str]) -> str | None:
         """The tip with these unlanded tasks' work on it, or None if that does not merge cleanly."""
         commit = self.tip.commit
-        for state in [self.graph.states[task] for task in tasks]:
+        for state in [self.graph.states[task] for task in self.graph.with_open_needs(tasks)]:
             assert state.base and state.head
             merge = await run_sync(self.clone.replay, state.base, state.head, commit)
             if merge.conflicts:
