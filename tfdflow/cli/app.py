@@ -1,27 +1,59 @@
 """The `tfdflow` command, and the one place where errors become exit statuses."""
 
 import importlib
+import io
+import shlex
+import sqlite3
 import sys
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
+from tfdflow import __version__
 from tfdflow.cli.output import say
 from tfdflow.model.errors import UserError
+from tfdflow.model.text import one_line
 
-# Each module has a `commands` Typer. The order here is the order in --help.
+# Each module has a `commands` Typer.
 COMMAND_MODULES: tuple[str, ...] = (
     "run",
     "reports",
     "control",
     "init",
+    "demo",
     "layers",
     "roadmap",
     "team",
     "wiki",
+    "workflow",
 )
 
+HELP_SECTIONS = {
+    "Start": "demo init doctor roadmap run plan review map",
+    "Watch": "status notes logs result list serve report export",
+    "Control a run": "pause stop resume gc",
+    "Decide on a task": "approve reject retry override assess adopt open skip discard",
+}
+"""Any other command is listed after these."""
+BAD_INPUT, BUG, INTERRUPTED = 2, 70, 130
+
+
+class _Sections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        left = {name: command for name, command in self.commands.items() if not command.hidden}
+        width = max(map(len, left))
+        for heading, names in (HELP_SECTIONS | {"More": " ".join(left)}).items():
+            listed = [(name, left.pop(name)) for name in names.split() if name in left]
+            room = formatter.width - width - 4
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), each.get_short_help_str(room)) for name, each in listed])
+
+
 app = typer.Typer(
+    cls=_Sections,
     help="A durable workflow engine for coding agents.",
+    epilog="Exit status: 0 done, 1 work waits for the operator, 2 bad input or environment, 70 a bug, 130 interrupted.",
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -31,17 +63,61 @@ for name in COMMAND_MODULES:
     app.add_typer(importlib.import_module(f"tfdflow.cli.{name}").commands)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"tfdflow {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _root() -> None:
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
     pass
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # the terminal's encoding may lack a character
     try:
         app(prog_name="tfdflow")
-    except UserError as error:
-        say(f"error: {error}", error=True)
-        sys.exit(2)
-    except OSError as error:
-        say(f"error: {error.filename or 'the system says'}: {error.strerror or error}", error=True)
-        sys.exit(2)
+    except (Exception, BaseExceptionGroup, KeyboardInterrupt) as error:
+        sys.exit(report(error))
+
+
+def report(error: BaseException) -> int:
+    """Say what went wrong, and give the exit status for it."""
+    cause = error
+    while isinstance(cause, BaseExceptionGroup):
+        cause = cause.exceptions[0]
+    match cause:
+        case KeyboardInterrupt():
+            return INTERRUPTED
+        case UserError():
+            words = str(cause)
+        case OSError():
+            words = f"{cause.filename or 'the system says'}: {cause.strerror or cause}\n{_save_traceback(error)}"
+        case sqlite3.Error():
+            fix = "Check the sidecar's disk space and permissions. If the journal is damaged, move the sidecar away:"
+            words = f"cannot use the journal: {cause}\n{fix} `tfdflow assess` finds the work on task branches."
+            words += f"\n{_save_traceback(error)}"
+        case _:
+            say(f"error: this is a bug in tfdflow: {one_line(repr(cause))}\n{_save_traceback(error)}", error=True)
+            return BUG
+    say(f"error: {words}", error=True)
+    return BAD_INPUT
+
+
+def _save_traceback(error: BaseException) -> str:
+    import tempfile
+    import traceback
+
+    lines = [f"tfdflow {__version__}, Python {sys.version}, {sys.platform}\n", f"{shlex.join(sys.argv)}\n\n"]
+    try:
+        with tempfile.NamedTemporaryFile(prefix="tfdflow-error-", suffix=".txt", delete=False) as file:
+            file.write("".join([*lines, *traceback.format_exception(error)]).encode(errors="replace"))
+    except OSError as failure:
+        return f"The details could not be saved: {failure.strerror}"
+    return f"The details are in {file.name}"
