@@ -45,9 +45,8 @@ class _Sections(TyperGroup):
         width = max(map(len, left))
         for heading, names in (HELP_SECTIONS | {"More": " ".join(left)}).items():
             listed = [(name, left.pop(name)) for name in names.split() if name in left]
-            room = formatter.width - width - 4
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(width), each.get_short_help_str(room)) for name, each in listed])
+                formatter.write_dl([(name.ljust(width), each.get_short_help_str(160)) for name, each in listed])
 
 
 app = typer.Typer(

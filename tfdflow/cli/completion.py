@@ -1,16 +1,14 @@
 """What the shell offers after Tab. Where there is nothing to read, it offers nothing."""
 
+import sqlite3
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import typer
 
 from tfdflow.model.errors import UserError
+from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar, repository_root
-
-if TYPE_CHECKING:
-    from tfdflow.sidecar.database import Database
 
 
 def _completer(choices: Callable[[Path], Iterable[str]]) -> Callable[[typer.Context, str], list[str]]:
@@ -18,15 +16,13 @@ def _completer(choices: Callable[[Path], Iterable[str]]) -> Callable[[typer.Cont
         try:
             repo = repository_root(Path(context.params.get("repo") or "."))
             return [choice for choice in choices(repo) if choice.startswith(incomplete)]
-        except UserError:
+        except (UserError, OSError, sqlite3.Error):
             return []
 
     return complete
 
 
-def _database(repo: Path) -> "Database":
-    from tfdflow.sidecar.database import Database
-
+def _database(repo: Path) -> Database:
     return Database(Sidecar.beside(repo))
 
 
@@ -38,6 +34,16 @@ def runs(repo: Path) -> Iterable[str]:
 @_completer
 def tasks(repo: Path) -> Iterable[str]:
     return (row[0] for row in _database(repo).rows("SELECT DISTINCT id FROM tasks"))
+
+
+@_completer
+def roadmap_tasks(repo: Path) -> Iterable[str]:
+    """The open ones, as the checkout's own roadmap has them."""
+    from tfdflow.engine.settings import load_config
+    from tfdflow.model.roadmap import parse_roadmap
+
+    file = repo / load_config(repo).roadmap
+    return (task.id for task in parse_roadmap(file.read_bytes(), str(file)).tasks.values() if not task.done)
 
 
 @_completer

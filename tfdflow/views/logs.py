@@ -41,9 +41,11 @@ def _place(name: re.Match[str]) -> tuple[int, int, bool]:
     return _STAGES.index(name[1]), int(name[2] or 0), name[3] == "err"
 
 
-def worker_of(sidecar: Sidecar, job: str) -> str | None:
-    """None for a job on this machine."""
-    return one_line(tail(sidecar.job(job) / "worker", 200)) or None
+def run_with(database: Database, task: str) -> str | None:
+    """The latest run that has the task."""
+    query = "SELECT run FROM runs JOIN tasks ON run = runs.id AND tasks.id = ? ORDER BY started DESC"
+    run: str | None = database.value(query, task)
+    return run
 
 
 def recent_activity(sidecar: Sidecar, job: str, lines: int = 20) -> list[str]:

@@ -5,7 +5,10 @@ import sqlite3
 import time
 from typing import Any
 
+from tfdflow.model.text import one_line
 from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.files import tail
+from tfdflow.sidecar.layout import Sidecar
 from tfdflow.views.spend import cost_text, total_spend
 from tfdflow.views.words import clock, command, duration, table
 
@@ -43,6 +46,11 @@ def task_events(database: Database, run: str, task: str, *kinds: str) -> list[Fa
     query = f"""SELECT kind, at, body FROM events INDEXED BY events_by_task
                 WHERE run = ? AND task = ? AND kind IN ({", ".join("?" * len(kinds))}) ORDER BY seq"""
     return [json.loads(body) | {"event": kind, "at": at} for kind, at, body in database.rows(query, run, task, *kinds)]
+
+
+def worker_of(sidecar: Sidecar, job: str) -> str | None:
+    """None for a job on this machine."""
+    return one_line(tail(sidecar.job(job) / "worker", 200)) or None
 
 
 def list_facts(database: Database) -> list[Facts]:
