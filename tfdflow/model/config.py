@@ -107,16 +107,26 @@ class Executor(Declared):
     """`host:port` of a Temporal server. Without it, jobs run on this machine."""
     namespace: str = "default"
     tls: bool = False
+    """Implied by any of the `tls_` files, and by an API key."""
     tls_ca: str | None = None
+    """A PEM file with the authority that signed the server's certificate."""
     tls_cert: str | None = None
+    """With `tls_key`, the PEM files of this machine's own certificate."""
     tls_key: str | None = None
     api_key_env: str | None = None
     """The name of the variable that holds the API key."""
     remote: str | None = None
     """The git URL through which commits travel. The default is the target's origin."""
     labels: dict[str, str] = {}
-    """The worker label for a role, or for "gates"."""
-    heartbeat_seconds: PositiveFloat = 30
+    """The worker label for a role, a command's node, or "gates"."""
+    heartbeat_seconds: float = Field(30, ge=2)
+    """A worker that is silent for this long is taken for dead."""
+
+    @model_validator(mode="after")
+    def _certificate_has_its_key(self) -> Self:
+        if bool(self.tls_cert) != bool(self.tls_key):
+            raise ValueError("give both tls_cert and tls_key, or neither")
+        return self
 
 
 def _binding(value: Any) -> Any:
@@ -132,6 +142,8 @@ class Config(Declared):
     """The default is "roadmap" for roadmap tasks and "standard" for a goal."""
     gates: Strings = ()
     """Shell commands that must pass in a clean checkout."""
+    parallel_gates: bool = False
+    """Each gate command is a job of its own, in its own checkout, and `limits.gates` of them run at once."""
     gate_env: Strings = ()
     """Names of variables that change what the gates do. A cached pass holds only for the same values."""
     setup: Strings = ()
