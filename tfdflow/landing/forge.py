@@ -45,6 +45,10 @@ class Pull(Data):
     mergeability: str
     """GitHub's word: clean, dirty (a conflict), blocked, behind, unstable, draft, has_hooks or unknown."""
 
+    @property
+    def may_merge(self) -> bool:
+        return self.state == "open" and self.mergeability in _MAY_MERGE
+
 
 class Request(Pull):
     """A pull request with its checks and feedback, which are read only while it is open."""
@@ -102,7 +106,7 @@ class Forge:
         if pull.state == "merged":
             return None
         # The API lets an administrator's token through branch protection without being asked to.
-        if pull.state == "closed" or pull.mergeability not in _MAY_MERGE:
+        if not pull.may_merge:
             return f"the forge says that the request is {'closed' if pull.state == 'closed' else pull.mergeability}"
         try:
             await self._api.call("PUT", f"/pulls/{number}/merge", {"sha": sha, "merge_method": method})

@@ -1,10 +1,14 @@
 """The refs that a run advances. Each moves by compare-and-swap from the value last fetched, never by force."""
 
+import os
 import re
 import shlex
 from functools import cache
 from typing import Protocol
 
+import anyio
+
+from tfdflow.landing.forge import Forge
 from tfdflow.model.errors import UserError
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import NETWORK_SECONDS, Clone
@@ -47,14 +51,19 @@ class PushTarget:
         self._fetch_url, self.push_url = checkout.fetch_url, checkout.push_url
 
     def fetch(self) -> str:
+        if not (commit := self.fetch_branch(self._base)):
+            fix = f"Push it with `git push origin {shlex.quote(self._base)}`, or correct `base` in tfdflow.toml."
+            raise UserError(f"origin has no branch '{self._base}'", fix)
+        self._seen = commit
+        return commit
+
+    def fetch_branch(self, branch: str) -> str | None:
         try:
-            self._seen = self._clone.fetch(self._fetch_url, f"refs/heads/{self._base}")
+            return self._clone.fetch(self._fetch_url, f"refs/heads/{branch}")
         except GitError as error:
             if "couldn't find remote ref" in error.words:
-                fix = f"Push it with `git push origin {shlex.quote(self._base)}`, or correct `base` in tfdflow.toml."
-                raise UserError(f"origin has no branch '{self._base}'", fix) from None
-            raise remote_error(f"cannot fetch {self.name}", error.words) from None
-        return self._seen
+                return None
+            raise remote_error(f"cannot fetch origin/{branch}", error.words) from None
 
     def push(self, commit: str, branch: str, expected: str, *options: str) -> str | None:
         """Move a remote branch if it is at `expected`. Returns git's words if it did not move."""
@@ -66,7 +75,9 @@ class PushTarget:
 
     def advance(self, commit: str) -> bool:
         expected = self._seen
-        # `commit` descends from `expected`, so the lease only narrows a fast-forward to a compare-and-swap.
+        # The lease would force as well, so it may only narrow a fast-forward to a compare-and-swap.
+        if not self._clone.git.is_ancestor(expected, commit):
+            return False
         refusal = None if commit == expected else self.push(commit, self._base, expected)
         if refusal and re.search("cannot lock ref|failed to update ref", refusal):  # another push was under way
             refusal = self.push(commit, self._base, expected)
@@ -75,6 +86,19 @@ class PushTarget:
         elif self.fetch() == expected:
             raise remote_error(f"the push to {self.name} was refused", refusal)
         return not refusal
+
+
+class RequestTarget(PushTarget):
+    """`origin/<base>`, which only the forge moves."""
+
+    def __init__(self, clone: Clone, checkout: Checkout, base: str) -> None:
+        super().__init__(clone, checkout, base)
+        self.forge = Forge(self.push_url, os.environ)
+        self.merging = anyio.Lock()
+        """Held from a request's last gate to its merge, so that two which break each other cannot both pass."""
+
+    def advance(self, commit: str) -> bool:
+        return commit == self._seen
 
 
 class BranchTarget:
@@ -164,4 +188,5 @@ class BranchTarget:
 
 
 def open_target(land: str, clone: Clone, checkout: Checkout, base: str) -> Target:
-    return BranchTarget(clone, checkout, base) if land == "branch" else PushTarget(clone, checkout, base)
+    kind = BranchTarget if land == "branch" else RequestTarget if land == "pr" else PushTarget
+    return kind(clone, checkout, base)

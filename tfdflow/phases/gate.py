@@ -1,16 +1,26 @@
 """Gate: the host runs the project's checks on the tree that would land now."""
 
+from dataclasses import replace
+
 from anyio.to_thread import run_sync
 
+from tfdflow.landing.batches import Ruling
+from tfdflow.landing.candidates import Point
 from tfdflow.model.events import Closed
 from tfdflow.phases import triage
 from tfdflow.phases.change import change_of, record_ruling
 from tfdflow.phases.context import Step
+from tfdflow.phases.stacking import base_for
 
 
 async def perform(step: Step) -> None:
     if await has_something_to_land(step):
-        record_ruling(step, await step.run.queue.ask(change_of(step), "check", step.run.graph.remaining(step.task)))
+        record_ruling(step, await check(step, await base_for(step) if step.run.config.land == "pr" else None))
+
+
+async def check(step: Step, onto: Point | None) -> Ruling:
+    """Gate the work alone on `onto`, or else together with whatever else is about to land."""
+    return await step.run.queue.ask(replace(change_of(step), onto=onto), "check", step.run.graph.remaining(step.task))
 
 
 async def has_something_to_land(step: Step) -> bool:

@@ -1,6 +1,7 @@
-"""Integrate: hand the work to the landing queue, once the operator has seen any change to the checks themselves."""
+"""Integrate: hand the work to the landing queue or the forge, once the operator has seen any change to the checks."""
 
 import hashlib
+from functools import partial
 
 from anyio.to_thread import run_sync
 
@@ -8,10 +9,13 @@ from tfdflow.model.globs import matching
 from tfdflow.model.text import one_line
 from tfdflow.phases.change import change_of, record_ruling
 from tfdflow.phases.context import Step
+from tfdflow.phases.requests.watch import Watch
 
 
 async def perform(step: Step) -> None:
-    if await _protected_paths_are_approved(step):
+    if step.run.config.land == "pr":
+        await Watch(step, partial(_protected_paths_are_approved, step)).follow()
+    elif await _protected_paths_are_approved(step):
         record_ruling(step, await step.run.queue.ask(change_of(step), "land", step.run.graph.remaining(step.task)))
 
 

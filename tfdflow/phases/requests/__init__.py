@@ -1,0 +1,1 @@
+"""The integrate phase for `land = "pr"`."""
