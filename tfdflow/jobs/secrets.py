@@ -1,5 +1,6 @@
 """What jobs are not handed, and what is masked in whatever they leave behind."""
 
+import json
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -13,7 +14,8 @@ _PUSH_CREDENTIALS = re.compile(
     r"|(GH|GITHUB|GITLAB|GL|GLAB|GITEA|BITBUCKET|CI_JOB)_\w*(TOKEN|PAT|PASSWORD)|VSCODE_GIT_\w+|TEMPORAL_API_KEY"
 )
 _SECRET_NAME = re.compile(r"(?i)(^|_)(\w*(token|secret|password|passwd|apikey)|key|credentials?|pat)(_|$)")
-_ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""")
+_ASSIGNMENT = re.compile(r"""(?m)^[ \t\ufeff]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*("[^"]*"|'[^']*'|\S+)""")
+_URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
 _CHUNK = 1 << 20
 
 
@@ -27,18 +29,24 @@ def job_environment(pass_env: Collection[str]) -> dict[str, str]:
 
 def assignments(text: str) -> dict[str, str]:
     """The variables of a file such as `.env`."""
-    return dict(_ASSIGNMENT.findall(text))
+    return {name: value.strip("\"'") for name, value in _ASSIGNMENT.findall(text)}
 
 
-def _looks_secret(name: str, value: str) -> bool:
-    # A password such as "postgres", or a path to a key, is too common a text to be masked wherever it stands.
-    ordinary = len(value) < 8 or (len(value) < 16 and value.isalpha()) or value.isdigit() or value[0] in "/~."
-    return bool(_SECRET_NAME.search(name)) and not name.startswith("GIT_CONFIG_") and not ordinary
+def _secrets_in(name: str, value: str) -> list[str]:
+    named = _SECRET_NAME.search(name) and not name.startswith("GIT_CONFIG_")
+    return [text for text in ([value] if named else []) + _URL_PASSWORD.findall(value) if not _is_ordinary(text)]
+
+
+def _is_ordinary(value: str) -> bool:
+    """A password such as "postgres", or a path to a key, is too common a text to be masked wherever it stands."""
+    is_path = re.match(r"~/|\.\.?/|/[a-z]+/|/Users/", value)
+    return len(value) < 8 or (len(value) < 16 and value.isalpha()) or value.isdigit() or bool(is_path)
 
 
 class Secrets:
     def __init__(self, *sources: Mapping[str, str]) -> None:
-        values = {value for source in sources for name, value in source.items() if _looks_secret(name, value)}
+        values = {found for source in sources for pair in source.items() for found in _secrets_in(*pair)}
+        values |= {json.dumps(value)[1:-1] for value in values}  # as an agent's stream writes them
         self.values = sorted((os.fsencode(value) for value in values), key=len, reverse=True)
 
     def mask(self, data: bytes, values: Iterable[bytes] | None = None) -> bytes:

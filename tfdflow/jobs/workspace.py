@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import zlib
 from collections.abc import Sequence
@@ -25,6 +26,16 @@ def files_to_copy(checkout: Path | None, globs: Sequence[str]) -> list[str]:
     return Git(checkout).fields("ls-files", "-z", "--others", "--ignored", *(f"--exclude={glob}" for glob in globs))
 
 
+def copy_files(checkout: Path | None, globs: Sequence[str], worktree: Path) -> None:
+    for path in files_to_copy(checkout, globs):
+        assert checkout
+        copy = worktree / path
+        if (checkout / path).is_file() and copy.parent.resolve().is_relative_to(worktree.resolve()):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.unlink(missing_ok=True)
+            shutil.copy2(checkout / path, copy)
+
+
 class Site:
     """A job's worktree, with the record of what `setup` did in it."""
 
@@ -40,8 +51,13 @@ class Site:
         # Below the ports that the kernel hands out, and offset so that two repositories rarely meet.
         block = (zlib.crc32(bytes(self.worktree.path.parent)) + number(self.worktree.name)) % 400
         first = 10_000 + block * PORTS_PER_JOB
-        last = first + PORTS_PER_JOB - 1
-        return {"TMPDIR": str(self.temp), "TFDFLOW_PORT_FIRST": str(first), "TFDFLOW_PORT_LAST": str(last)}
+        return {
+            "TMPDIR": str(self.temp),
+            "TFDFLOW_PORT_FIRST": str(first),
+            "TFDFLOW_PORT_LAST": str(first + PORTS_PER_JOB - 1),
+            # Otherwise a job that deletes `.git`, or works in TMPDIR, would find a repository around the sidecar.
+            "GIT_CEILING_DIRECTORIES": str(self.worktree.path.parent.resolve()),
+        }
 
     def _recorded(self) -> tuple[str, list[str]]:
         try:
@@ -69,27 +85,26 @@ class Site:
         self.temp.mkdir()
         if not self._equipped:
             return False
-        due = bool(self._job.workspace.setup) and self._recorded()[0] != self._setup_inputs()
+        due = bool(self._job.workspace.setup) and not self._is_set_up()
         if due and self._record.exists():
             # What the old setup made may hide a dependency that was since dropped.
             self._record.unlink()
             self._reset(anew=False, keep_ignored=False)
-        for path in files_to_copy(self._checkout, self._job.workspace.copied):
-            assert self._checkout
-            copy = self.worktree.path / path
-            if (self._checkout / path).is_file() and copy.parent.resolve().is_relative_to(self.worktree.path):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                copy.unlink(missing_ok=True)
-                shutil.copy2(self._checkout / path, copy)
+        copy_files(self._checkout, self._job.workspace.copied, self.worktree.path)
         return due
+
+    def _is_set_up(self) -> bool:
+        """A job may have removed what `setup` made, as `git clean -x` or `make clean` would."""
+        inputs, made = self._recorded()
+        return inputs == self._setup_inputs() and all(os.path.lexists(self.worktree.path / path) for path in made)
 
     def _reset(self, *, anew: bool, keep_ignored: bool = True) -> None:
         job = self._job
         if anew:
             self._record.unlink(missing_ok=True)
             self.worktree.create(job.commit)
-        caches = job.workspace.keep if self._equipped else ()
         keep_ignored &= job.access == "build"
+        caches = job.workspace.keep if self._equipped and not keep_ignored else ()
         self.worktree.reset(job.commit, spare=[*self.furniture, *caches], keep_ignored=keep_ignored)
 
     def _setup_inputs(self) -> str:
@@ -102,6 +117,8 @@ class Site:
         return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
     def record_setup(self) -> None:
-        write_atomically(self._record, json.dumps([self._setup_inputs(), self.worktree.untracked()]))
+        copies = set(files_to_copy(self._checkout, self._job.workspace.copied))
+        made = [path for path in self.worktree.untracked() if path not in copies]
+        write_atomically(self._record, json.dumps([self._setup_inputs(), made]))
         # Setup may rewrite a tracked file, and a job must see the commit as it is.
         self.worktree.git("checkout", "--quiet", "--force", "--detach", self._job.commit)

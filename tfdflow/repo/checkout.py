@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tfdflow.model.errors import UserError
+from tfdflow.repo import lfs
 from tfdflow.repo.git import Git, Settings
 from tfdflow.sidecar.layout import repository_root
 
@@ -29,7 +30,10 @@ class Checkout:
     def settings(self) -> Settings:
         """Its identity, signing and credentials, conditional includes applied."""
         entries = (entry.partition("\n") for entry in self.git.fields("config", "--list", "-z"))
-        return [(key, value if has_value else "true") for key, has_value, value in entries if _INHERITED.match(key)]
+        found = [(key, value if has_value else "true") for key, has_value, value in entries if _INHERITED.match(key)]
+        # These keys add up, and the clone reads the user's own files as well. An empty value starts the list afresh.
+        lists = dict.fromkeys(key for key, _ in found if key.endswith((".extraheader", ".helper")))
+        return [*((key, "") for key in lists), *found]
 
     def _origin(self, *options: str) -> str | None:
         url = self.git.ask("remote", "get-url", *options, "origin")
@@ -63,6 +67,7 @@ class Checkout:
 
         `fetch` refuses a branch that is checked out, where `update-ref` would let the next commit undo the move.
         """
+        lfs.share_objects(source, self.git_folder)
         done = self.git.attempt(*QUIET_FETCH, "--update-shallow", str(source), f"{commit}:refs/heads/{branch}")
         return (done.err.strip() or "it has other commits") if done.status else None
 

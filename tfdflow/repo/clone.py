@@ -11,12 +11,16 @@ from pathlib import Path
 
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import printable
+from tfdflow.repo import lfs
 from tfdflow.repo.checkout import QUIET_FETCH, Checkout
 from tfdflow.repo.git import Git, GitError, Settings
 from tfdflow.sidecar import locks
+from tfdflow.sidecar.files import write_atomically
 from tfdflow.sidecar.layout import Sidecar
 
 NETWORK_SECONDS = 600
+_ORIGIN = "remote.origin.url"
+_OBJECT_ID = re.compile(r"[0-9a-f]{40,}")
 _CLONE_SETTINGS = {
     # Work in progress is known to the journal, not to any ref, so git must never prune.
     "gc.auto": "0",
@@ -42,6 +46,8 @@ class Clone:
     def __init__(self, sidecar: Sidecar, source: str, settings: Settings = ()) -> None:
         self.sidecar = sidecar
         self.git = Git(sidecar.clone, [*settings, *_HOST_SETTINGS], GIT_DIR=str(sidecar.clone))
+        self.settings_without_origin = [(key, value) for key, value in self.git.settings if key != _ORIGIN]
+        self._lfs_source: Path | None = None
         self._trees: dict[str, str] = {}
         self.changes = lru_cache(maxsize=256)(self.git.changes)
         self._modes: dict[str, str] = {}
@@ -53,23 +59,20 @@ class Clone:
     @classmethod
     def of(cls, checkout: Checkout, sidecar: Sidecar | None = None) -> "Clone":
         # Submodules and LFS need to know the origin. Only the host's commands are told.
-        origin = ("remote.origin.url", checkout.fetch_url or str(checkout.root))
+        origin = (_ORIGIN, checkout.fetch_url or str(checkout.root))
         clone = cls(sidecar or Sidecar.beside(checkout.root), str(checkout.git_folder), [*checkout.settings, origin])
+        clone._lfs_source = None if sidecar else checkout.git_folder  # a scratch clone checks nothing out
         if (excluded := checkout.git_folder / "info/exclude").exists():
             (clone.sidecar.clone / "info").mkdir(exist_ok=True)
-            shutil.copyfile(excluded, clone.sidecar.clone / "info/exclude")
+            write_atomically(clone.sidecar.clone / "info/exclude", excluded.read_text("utf-8", "replace"))
         return clone
 
     def _create(self, source: str) -> None:
         draft = self.sidecar.root / "clone.draft"
         shutil.rmtree(draft, ignore_errors=True)
         options = [f"--config={key}={value}" for key, value in _CLONE_SETTINGS.items()]
-        outside = Git(
-            self.sidecar.root, [setting for setting in self.git.settings if not setting[0].startswith("remote.")]
-        )
-        outside(
-            "clone", "--quiet", "--bare", "--dissociate", "--template=", "-oorigin", *options, "--", source, str(draft)
-        )
+        outside = Git(self.sidecar.root, [*self.settings_without_origin, ("clone.defaultRemoteName", "origin")])
+        outside("clone", "--quiet", "--bare", "--dissociate", "--template=", *options, "--", source, str(draft))
         outside("config", "--file", str(draft / "config"), "--remove-section", "remote.origin")
         draft.rename(self.sidecar.clone)
 
@@ -91,11 +94,22 @@ class Clone:
             path.unlink(missing_ok=True)
 
     def fetch(self, source: str | Path, ref: str) -> str:
-        """Bring in a branch or a commit from another repository."""
+        """Bring in a branch or a commit from another repository. For a commit, no ref moves."""
+        by_id = _OBJECT_ID.fullmatch(ref)
         with locks.held(self.sidecar.lock("git")):  # concurrent fetches fail
-            refspec = f"+{ref}:refs/tfdflow/fetched"
+            refspec = ref if by_id else f"+{ref}:refs/tfdflow/fetched"
             self.git(*QUIET_FETCH, "--update-shallow", "--", str(source), refspec, seconds=NETWORK_SECONDS)
-            return self.git("rev-parse", "refs/tfdflow/fetched")
+            if self._lfs_source:
+                lfs.share_objects(self._lfs_source, self.sidecar.clone)
+            return ref if by_id else self.git("rev-parse", "refs/tfdflow/fetched")
+
+    def push_lfs(self, url: str, commit: str, ref: str, since: str) -> str | None:
+        """Upload the LFS objects of `since..commit`, as the pre-push hook would. Returns git's words on failure."""
+        if not (self.sidecar.clone / lfs.STORE).exists():
+            return None
+        update = f"{commit} {commit} {ref} {since or '0' * len(commit)}\n".encode()
+        done = self.git.attempt("lfs", "pre-push", url, url, stdin=update, seconds=NETWORK_SECONDS)
+        return (done.err + done.out.decode(errors="replace") or "git lfs failed") if done.status else None
 
     def tree(self, commit: str) -> str:
         if commit not in self._trees:
@@ -141,7 +155,7 @@ class Clone:
         done = self.git.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
         tree, *conflicts = os.fsdecode(done.out).split("\0")
         # It exits 1 both for conflicts and for a bad ref, so the output decides.
-        if not re.fullmatch(r"[0-9a-f]{40,}", tree):
+        if not _OBJECT_ID.fullmatch(tree):
             raise GitError("merge-tree", done.err)
         return Merge(tree, tuple(filter(None, conflicts)) or (("(a renamed folder)",) if done.status else ()))
 

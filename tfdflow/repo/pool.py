@@ -62,6 +62,12 @@ class Pool:
             self._link(name).symlink_to(job)
             return self.worktree(name)
 
+    def lease_if_idle(self, job: str, name: str) -> bool:
+        with locks.held(self._clone.sidecar.lock("pool")):
+            if idle := not self._link(name).is_symlink():
+                self._link(name).symlink_to(job)
+            return idle
+
     def release(self, job: str) -> None:
         if name := self.leases().get(job):
             self._link(name).unlink(missing_ok=True)

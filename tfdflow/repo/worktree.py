@@ -1,5 +1,6 @@
 """One worktree of the clone: putting it at a commit, and turning its edits into one."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -7,12 +8,16 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfdflow.repo.clone import NETWORK_SECONDS, Clone
+from tfdflow.model.text import one_line, slug
+from tfdflow.repo import submodules
+from tfdflow.repo.clone import Clone
 from tfdflow.repo.git import Git, GitError
 from tfdflow.sidecar import locks
 
 # `checkout --force` clears none of these.
 _LEFT_HALF_WAY = {"index.lock", "HEAD.lock", "rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG", "locked"}
+_LINK_MODE = "160000"
+_MAX_LISTED = 1000
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Snapshot:
     commit: str
     changed: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    """What could not be taken as it stood, for the operator."""
 
 
 class Worktree:
@@ -31,10 +38,14 @@ class Worktree:
 
     def is_sound(self) -> bool:
         try:
-            linked = (self.path / ".git").read_text().strip() == f"gitdir: {self._admin}"
-            return linked and not _LEFT_HALF_WAY.intersection(entry.name for entry in self._admin.iterdir())
+            linked = os.fsdecode((self.path / ".git").read_bytes()).strip() == f"gitdir: {self._admin}"
+            return linked and not self.is_half_way()
         except OSError:
             return False
+
+    def is_half_way(self) -> bool:
+        """Whether a git command, such as a merge or a rebase, was begun here and not finished."""
+        return any(entry.name in _LEFT_HALF_WAY or entry.name == "MERGE_HEAD" for entry in self._admin.iterdir())
 
     def create(self, commit: str) -> None:
         self.remove()
@@ -48,17 +59,16 @@ class Worktree:
 
     def reset(self, commit: str, *, spare: Sequence[str], keep_ignored: bool) -> None:
         """Make it a clean checkout of `commit`, but for the untracked files that match `spare`."""
-        clean = ["clean", "-ffdq" if keep_ignored else "-ffdxq", *(f"--exclude={glob}" for glob in spare)]
-        self.git("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit, seconds=None)
-        self.git(*clean)
-        if (self.path / ".gitmodules").exists():
-            inside = Git(self.path, self.git.settings)
-            inside("submodule", "--quiet", "update", "--init", "--recursive", "--force", seconds=NETWORK_SECONDS)
-            inside("submodule", "--quiet", "foreach", "--recursive", "git clean -ffdq")
+        self.git("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
+        self.git("clean", "-ffdq" if keep_ignored else "-ffdxq", *(f"--exclude={glob}" for glob in spare))
+        submodules.check_out(self.clone, self.path, self._admin / "gitmodules")
 
     def untracked(self) -> list[str]:
-        """Ignored files too. A wholly untracked folder is one entry."""
-        return self.git.fields("ls-files", "-z", "--others", "--directory")
+        """Ignored files too. A folder is one entry only if it is ignored, since work may yet be put in any other."""
+        status = self.git.fields("status", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
+        paths = [entry[3:] for entry in status if entry[0] in "?!"]
+        # They end up on a command line, which a folder of packages that nobody ignored would overflow.
+        return paths if len(paths) <= _MAX_LISTED else self.git.fields("ls-files", "-z", "--others", "--directory")
 
     def snapshot(
         self, parent: str, message: str, unwanted: Callable[[dict[str, str]], Collection[str]] = lambda _: ()
@@ -67,14 +77,26 @@ class Worktree:
 
         `unwanted` is given the changes and picks those to drop.
         """
-        (self._admin / "index.lock").unlink(missing_ok=True)
         self.path.mkdir(exist_ok=True)
-        changes = self._stage(parent)
-        if dropped := sorted(unwanted(changes)):
+        (self._admin / "index.lock").unlink(missing_ok=True)
+        try:
+            changes, strays = self._stage(parent)
+        except GitError:
+            self._mend(parent)
+            changes, strays = self._stage(parent)
+        remarks = []
+        if self._return_to(parent):
+            changes, strays = self._stage(parent)
+            remarks.append("it left the commit that it was given, so its edits were merged back")
+        for edits in submodules.edits_in(self.git, parent):
+            path = edits.folder.relative_to(self.path).as_posix()
+            strays |= {path} & changes.keys() if edits.unpublished else set()
+            remarks += [self._rescue(path, edits.patch, message)] if edits.patch else []
+        if dropped := sorted({*unwanted(changes), *strays}):
             self._on_paths(dropped, "reset", "--quiet", parent)
-        changed = tuple(path for path in changes if path not in dropped)
+        changed = tuple(sorted(changes.keys() - set(dropped)))
         commit = self.clone.commit(self.git("write-tree"), parent, message=message) if changed else parent
-        return Snapshot(commit, changed, tuple(dropped))
+        return Snapshot(commit, changed, tuple(dropped), tuple(remarks))
 
     def restage(self, paths: Iterable[str]) -> None:
         self._on_paths(paths, "add", "--force")
@@ -83,36 +105,74 @@ class Worktree:
         names = b"\0".join(b":(literal)" + os.fsencode(path) for path in paths)
         self.git(*command, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=names)
 
-    def _stage(self, parent: str) -> dict[str, str]:
+    def _stage(self, parent: str) -> tuple[dict[str, str], set[str]]:
+        """The changes, and those among them that are mere links to a checkout which is no submodule."""
         added = self.git.attempt("add", "--all")
-        if re.search("embedded git repository|does not have a commit checked out", added.err) and self._unnest():
+        if added.status:  # as it does for a repository without a commit
+            others = self.git.fields("ls-files", "-z", "--others", "--exclude-standard")
+            if not self._unnest([path for path in others if path.endswith("/")]):
+                raise GitError("add", f"in {self.path}: {added.err}")
             return self._stage(parent)
-        if added.status:
-            raise GitError("add", added.err)
-        fields = self.git.fields("diff-index", "--cached", "-z", "--name-status", parent)
-        return dict(zip(fields[1::2], fields[::2], strict=True))
+        fields = self.git.fields("diff-index", "--cached", "-z", "--ignore-submodules=none", parent)
+        entries = {path: entry.split() for entry, path in zip(fields[::2], fields[1::2], strict=True)}
+        if links := {path for path, entry in entries.items() if entry[1] == _LINK_MODE}:
+            links.difference_update(submodules.declared(self.git))
+        return self._stage(parent) if self._unnest(links) else ({p: entry[4] for p, entry in entries.items()}, links)
 
-    def _unnest(self) -> bool:
+    def _unnest(self, folders: Iterable[str]) -> bool:
         """A scaffolding tool's `git init` in a subfolder would land as an empty link, so its files are taken."""
-        declared = self.git.ask("config", "--file", ".gitmodules", "--get-regexp", r"\.path$") or ""
-        submodules = {self.path / line.partition(" ")[2] for line in declared.splitlines()}
-        nested = [p for p in self.path.glob("*/**/.git") if p.is_dir() and p.parent not in submodules]
-        nested = [p for p in nested if self.git.ask("check-ignore", "--no-index", str(p.parent)) is None]
-        for folder in nested:
-            remove_tree(folder)
-            self._on_paths([str(folder.parent.relative_to(self.path))], "rm", "-rfq", "--cached", "--ignore-unmatch")
+        if nested := [folder for folder in folders if (self.path / folder / ".git").is_dir()]:
+            for folder in nested:
+                remove_tree(self.path / folder / ".git")
+            self._on_paths(nested, "rm", "-rfq", "--cached", "--ignore-unmatch")
         return bool(nested)
+
+    def _mend(self, parent: str) -> None:
+        """Git's record of the worktree is damaged or pruned. The files are all that matters, so it is written anew."""
+        self._admin.mkdir(parents=True, exist_ok=True)
+        if not self.git.resolve("HEAD"):
+            for name, text in {"HEAD": parent, "commondir": "../..", "gitdir": str(self.path / ".git")}.items():
+                (self._admin / name).write_bytes(os.fsencode(f"{text}\n"))
+        (self._admin / "index").unlink(missing_ok=True)
+        self.git("read-tree", "HEAD")
+
+    def _return_to(self, parent: str) -> bool:
+        """After a switch to an older commit, or half-way through a rebase, the files lack work that must stay."""
+        rebased = [file.read_text().strip() for file in self._admin.glob("rebase-*/orig-head")]
+        if not rebased and (self._admin / "HEAD").read_bytes().strip() == parent.encode():
+            return False
+        head = self.git.resolve("HEAD")
+        left = next((commit for commit in rebased if self.git.is_ancestor(parent, commit)), parent)
+        if not head or self.git.ask("merge-base", left, head) in (None, left):
+            return False
+        theirs = self.clone.commit(self.git("write-tree"), head, message="As it was left")
+        merge = self.clone.merge(left, theirs)
+        self.git("read-tree", "--reset", "-u", merge.tree)
+        if disputed := self.git.changes(merge.tree, theirs).keys() & merge.conflicts:
+            self._on_paths(disputed, "restore", "--staged", "--worktree", f"--source={theirs}")
+        return True
+
+    def _rescue(self, path: str, patch: bytes, message: str) -> str:
+        name = f"{slug(f'{message} {path}', 80)}-{hashlib.sha256(patch).hexdigest()[:8]}.patch"
+        file = self.clone.sidecar.root / "rescued" / name
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(patch)
+        return f"edits inside the submodule {one_line(path)} cannot land, and are saved in {file}"
 
 
 def remove_tree(path: Path) -> None:
     """Also where a tool made its folders read-only, as Go does with its module cache."""
+    if path.is_symlink() or path.is_file():
+        return path.unlink()
     shutil.rmtree(path, ignore_errors=True)
     if path.exists():
+        path.chmod(0o700)
         for parent, folders, _ in os.walk(path):
             for folder in (Path(parent, name) for name in folders):
                 if not folder.is_symlink():
                     folder.chmod(0o700)
         shutil.rmtree(path)
+    return None
 
 
 def literal(path: str) -> str:

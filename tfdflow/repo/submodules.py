@@ -1,0 +1,61 @@
+"""A worktree's submodules. Their commits belong to other repositories, so edits inside one cannot land."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfdflow.repo.clone import NETWORK_SECONDS, Clone
+from tfdflow.repo.git import Git
+from tfdflow.sidecar import locks
+
+
+@dataclass(frozen=True)
+class Edits:
+    """What was done inside one submodule and exists nowhere else."""
+
+    folder: Path
+    patch: bytes
+    unpublished: bool
+    """It stands at a commit that no other checkout could fetch."""
+
+
+def declared(git: Git) -> list[str]:
+    if not (git.folder / ".gitmodules").is_file():
+        return []
+    listing = git.ask("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$") or ""
+    return [entry.partition("\n")[2] for entry in listing.split("\0")[:-1]]
+
+
+def check_out(clone: Clone, worktree: Path, known: Path) -> None:
+    """Put every submodule at its recorded commit. `known` holds the `.gitmodules` that was last registered."""
+    if not (worktree / ".gitmodules").is_file():
+        return
+    listing = (worktree / ".gitmodules").read_bytes()
+    if not known.exists() or known.read_bytes() != listing:
+        with locks.held(clone.sidecar.lock("git")):  # these write the config that all worktrees share
+            for verb in ("sync", "init"):
+                Git(worktree, clone.git.settings)("submodule", "--quiet", verb)
+        known.write_bytes(listing)
+    # The origin has resolved the relative URLs. Further down it would pass for each submodule's own.
+    git = Git(worktree, clone.settings_without_origin)
+    git("submodule", "--quiet", "update", "--init", "--recursive", "--force", seconds=NETWORK_SECONDS)
+    git("submodule", "--quiet", "foreach", "--recursive", "git clean -ffdq")
+
+
+def edits_in(outer: Git, commit: str) -> Iterator[Edits]:
+    """In the submodules of `outer` at any depth, against what `commit` records."""
+    for path in declared(outer):
+        folder = outer.folder / path
+        if not (folder / ".git").exists() or not folder.resolve().is_relative_to(outer.folder.resolve()):
+            continue
+        git = Git(folder, outer.settings)
+        recorded = outer.ask("rev-parse", "--verify", "--quiet", f"{commit}:{path}")
+        recorded = recorded or git("hash-object", "-t", "tree", os.devnull)
+        unpublished = git.ask("rev-list", "-1", "HEAD", "--not", "--remotes", recorded) != ""
+        since = recorded if unpublished else "HEAD"
+        yield from edits_in(git, since)
+        git.attempt("add", "--all")
+        patch = git.attempt("diff-index", "--cached", "--binary", "--ignore-submodules", since).out
+        if patch or unpublished:
+            yield Edits(folder, patch, unpublished)
