@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test test-agents test-browser test-cluster lint bench constraints
+
+demo: .venv/product
+	$(BIN)/tfdflow demo
+
+test: .venv/tools
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
+
+test-agents: .venv/tools
+	tests/agents/run $(ARGS)
+
+test-browser: .venv/tools
+	$(BIN)/pytest -m browser $(ARGS)
+
+test-cluster: .venv/tools
+	tests/cluster/run $(ARGS)
+
+lint: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/tools
+	$(BIN)/python -m bench $(ARGS)
+
+constraints: .venv/product
+	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable ".[dev]"
+	{ head -n 1 constraints.txt; $(BIN)/pip freeze --exclude-editable; } >constraints.new
+	mv constraints.new constraints.txt
+
+INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.venv/product: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("tfdflow needs Python 3.11 or later: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv .venv
+	$(INSTALL) .
+	touch $@
+
+.venv/tools: .venv/product
+	$(INSTALL) ".[dev]"
+	touch $@
