@@ -1,6 +1,9 @@
 """Commands that report from the journal."""
 
 import json
+import sys
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
@@ -33,6 +36,7 @@ def status(
     run: RunId = None,
     every_task: Annotated[bool, typer.Option("--all", help="List every task.")] = False,
     spend: Annotated[bool, typer.Option("--spend", help="Break the spend down, and list each call.")] = False,
+    watching: Annotated[bool, typer.Option("--watch", help="Show the live view until the run ends.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show where the latest run stands."""
@@ -41,11 +45,14 @@ def status(
 
     database = Database(Sidecar.beside(repo))
     found = database.find_run(run) or _no_run(database, as_json, run=None, tasks=[])
+    if watching and database.is_live(found["id"]):
+        from tfdflow.views.progress import watch
+
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+            watch(database, found["id"])
     facts = status_facts(database, found)
-    if as_json or spend:
-        facts["spend"] = breakdown(database, found["id"])
     if spend:
-        facts["call_log"] = call_log(database, found["id"])
+        facts |= {"spend": breakdown(database, found["id"]), "call_log": call_log(database, found["id"])}
     if as_json:
         return say_json(facts)
     say(status_text(database, facts, every_task=every_task))
@@ -57,19 +64,25 @@ def notes(
     repo: Repo = HERE,
     add: Annotated[str | None, typer.Option(metavar="TEXT", help="Leave a note for the next operator.")] = None,
     reviewed: Annotated[bool, typer.Option("--reviewed", help="Show the news, and mark it as read.")] = False,
+    wait: Annotated[
+        float, typer.Option(metavar="SECONDS", help="First wait up to so long for a new decision or the run's end.")
+    ] = 0,
     as_json: Json = False,
 ) -> None:
     """Show what needs a decision, and what is new."""
-    from tfdflow.views.notes import add_note, notes_facts, notes_text, review
+    from tfdflow.views.handover import notes_text
+    from tfdflow.views.notes import add_note, notes_facts, review, wait_for_a_decision
 
     database = Database(Sidecar.beside(repo))
     if not (latest := database.find_run()):
         if add is not None:
             raise UserError("notes belong to a run", _there_was_none(database))
         _no_run(database, as_json, decisions=[], runs=[])
-    facts = review(database) if reviewed else None
-    if add is not None:  # after the review, so that the next operator sees it
-        add_note(database, latest["id"], add)
+    wait_for_a_decision(database, wait)
+    with database.transaction() if reviewed else nullcontext():  # a refused note leaves the news unread
+        facts = review(database) if reviewed else None
+        if add is not None:  # after the review, so that the next operator sees it
+            add_note(database, latest["id"], add)
     facts = facts or notes_facts(database)
     if as_json:
         return say_json(facts)
@@ -95,6 +108,8 @@ def logs(
     """Show a run's events, or a task's output."""
     from tfdflow.views.logs import Log, log_lines, raw_lines, raw_output, run_with
 
+    if task and (Path(task) / ".git").exists():  # as the other reports take it
+        task, repo = None, Path(task)
     database = Database(Sidecar.beside(repo))
     if job is not None:
         if task or follow:

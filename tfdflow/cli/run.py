@@ -177,7 +177,7 @@ def _coordinate(
         ending = anyio.run(coordinator.coordinate)
     found = database.find_run(run)
     assert found
-    facts = status_facts(database, found) | {"live": False}
+    facts = status_facts(database, found, ended=True)
     if as_json:
         say_json(facts)
     else:

@@ -10,7 +10,7 @@ from tfdflow.cli.output import Json, say, say_json
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import count, one_line
 from tfdflow.sidecar.layout import repository_root
-from tfdflow.views.words import table
+from tfdflow.views.words import fitted
 
 if TYPE_CHECKING:
     from tfdflow.engine.library import Library
@@ -47,7 +47,7 @@ def list_workflows(repo: Project = None, as_json: Json = False) -> None:
     library = _library(repo)
     found = [_examine(library, name) for name in library.workflow_files()]
     rows = [(w["name"], one_line(f"BROKEN: {w['problem']}" if w["problem"] else w["description"])) for w in found]
-    return say_json({"workflows": found}) if as_json else say("\n".join(table(rows)))
+    return say_json({"workflows": found}) if as_json else say("\n".join(fitted(rows)))
 
 
 @group.command()

@@ -23,6 +23,9 @@ class Event(Data):
     def describe(self) -> str:
         return ""
 
+    def is_noteworthy(self) -> bool:
+        return self.noteworthy
+
 
 class Noted(Event):
     text: str
@@ -41,6 +44,8 @@ class RunChanged(Event):
     reason: str = ""
 
     def describe(self) -> str:
+        if self.reason == "resumed" or self.reason.startswith(self.state):
+            return f"run {self.reason}"
         return f"run {self.state}" + (f": {self.reason}" if self.reason else "")
 
 
@@ -139,6 +144,11 @@ class JobFinished(Event):
         fault = self.outcome.answer.fault
         result = f"{fault.kind}: {one_line(fault.text)}" if fault else "collided" if self.collided else self.verdict
         return f"{self.node} {self.item}".strip() + f": {result}"
+
+    def is_noteworthy(self) -> bool:
+        """Any fault but those that pause or stop the agent, which have a note of their own."""
+        fault = self.outcome.answer.fault
+        return fault is not None and fault.kind not in ("limit", "overload", "unusable")
 
 
 class Ruled(Event):

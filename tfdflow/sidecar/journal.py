@@ -19,10 +19,10 @@ class Journal:
         with self.database.transaction():
             for event, note in zip(events, notes, strict=True):
                 body = event.model_dump_json(exclude_defaults=True)
-                row = (self.run, event.task, type(event).__name__, at, body, note, bool(note) and event.noteworthy)
+                row = (self.run, event.task, type(event).__name__, at, body, note, bool(note) and event.is_noteworthy())
                 place = self.database.value("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING seq", *row)
         for event, note in zip(events, notes, strict=True):
-            if note and event.noteworthy:
+            if note and event.is_noteworthy():
                 append_note(self.database.sidecar.notes(self.run), at, event.task, note)
         return place
 

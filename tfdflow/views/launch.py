@@ -7,7 +7,7 @@ from tfdflow.engine.casting import binding_for
 from tfdflow.engine.launch import Launch
 from tfdflow.model.text import count, one_line
 from tfdflow.model.workflow import OPERATOR
-from tfdflow.views.words import duration
+from tfdflow.views.words import duration, fitted
 
 LISTED_TASKS = 12
 
@@ -42,7 +42,7 @@ def launch_facts(launch: Launch) -> dict[str, Any]:
 
 def launch_text(facts: dict[str, Any]) -> str:
     tasks, limits, forecast = facts["tasks"], facts["limits"], facts["forecast"]
-    listed = [one_line(f"{task['id']}  {task['title']}", 68) for task in tasks[:LISTED_TASKS]]
+    listed = [f"{task['id']}  {one_line(task['title'], 68 - len(task['id']))}" for task in tasks[:LISTED_TASKS]]
     roles: dict[str, list[str]] = {}
     for role, agent in facts["agents"].items():
         roles.setdefault(agent, []).append(role)
@@ -51,6 +51,7 @@ def launch_text(facts: dict[str, Any]) -> str:
     ]
     at_once = ", ".join(count(limits[f"{noun}s"], noun) for noun in ("task", "agent", "gate"))
     rows = {
+        "Repo": [shlex.quote(facts["repo"])],
         "Tasks": [f"{len(tasks)}, through the workflow {facts['workflow']}", *listed],
         "Agents": [agent if len(roles) == 1 else f"{agent}: {', '.join(names)}" for agent, names in roles.items()],
         "Gates": facts["gates"],
@@ -59,13 +60,11 @@ def launch_text(facts: dict[str, Any]) -> str:
             f"about {count(forecast['calls'], 'agent call')}"
             + (f", at least {duration(forecast['seconds'])}" if forecast["seconds"] else "")
         ],
-        "Moves": [f"{facts['moves']} (starting from {facts['start'][:10]})"],
+        "Moves": [facts["moves"]],
+        "From": [facts["start"][:10]],
     }
     if len(tasks) > LISTED_TASKS:
         rows["Tasks"].append(f"and {len(tasks) - LISTED_TASKS} more")
-    lines = [
-        f"{label if not number else '':<10}{line}" for label, texts in rows.items() for number, line in enumerate(texts)
-    ]
-    return "\n".join(
-        [f"Repo      {shlex.quote(facts['repo'])}", *lines, *(f"Note: {notice}" for notice in facts["notices"]), ""]
-    )
+    cells = [("" if number else label, line) for label, lines in rows.items() for number, line in enumerate(lines)]
+    # A notice is never wrapped, since it may end in a command to copy.
+    return "\n".join([*fitted(cells), *(f"Note: {notice}" for notice in facts["notices"]), ""])

@@ -1,23 +1,24 @@
 """The shift hand-over: what needs a decision, then what has happened since the notes were last reviewed."""
 
+import json
 import shlex
 import sqlite3
-from collections import Counter
+import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from tfdflow.model.errors import UserError
-from tfdflow.model.text import count, one_line, printable
-from tfdflow.sidecar.database import Database
+from tfdflow.model.text import printable
+from tfdflow.sidecar.database import OVER, Database
 from tfdflow.sidecar.files import write_atomically
 from tfdflow.sidecar.notes import typed_lines
-from tfdflow.views.runs import Facts, run_facts, task_events
-from tfdflow.views.words import clock, command, indented
+from tfdflow.views.runs import NEEDS_THE_OPERATOR, Facts, run_facts, state_text, task_events
+from tfdflow.views.words import command
 
-LISTED = 30
-"""The text shows this many of anything that comes in hundreds. The facts hold them all."""
-EVIDENCE_LINES = 20
-DEAD = "its coordinator is dead. No finished work is lost, and nothing new starts"
+POLL_SECONDS = 0.2
+NOTHING_IS_LOST = "Nothing new starts, and no work is lost: resume collects the open jobs."
+_LAST_REVIEW = "(SELECT coalesce(max(seq), 0) FROM events WHERE kind = 'NotesReviewed' AND run = runs.id)"
 _VERB_FOR = {"adopt-complete": "adopt", "adopt-partial": "retry", "continue-manual": "open", "discard": "discard"}
 _DECISION: Facts = {
     "task": "",
@@ -27,17 +28,34 @@ _DECISION: Facts = {
     "fingerprint": None,
     "assessment": None,
     "branch": None,
+    "holds_up": 0,
+    "seen": False,
 }
 
 
 def notes_facts(database: Database) -> Facts:
-    """Over every unfinished run and the latest one."""
-    query = "SELECT * FROM runs WHERE state != 'finished' OR started = (SELECT max(started) FROM runs) ORDER BY started"
+    """Over the latest run, and every other that is unfinished or has news."""
+    query = f"""SELECT * FROM runs WHERE state != 'finished' OR started = (SELECT max(started) FROM runs) OR EXISTS (
+                    SELECT 1 FROM events WHERE run = runs.id AND noteworthy AND seq > {_LAST_REVIEW}
+                ) ORDER BY started"""
     runs = database.rows(query)
     return {
         "decisions": [*(each for run in runs for each in decisions(database, run)), *proposals(database)],
-        "runs": [news(database, run["id"]) for run in runs],
+        "runs": [run_facts(database, run) | news(database, run["id"]) for run in runs],
     }
+
+
+def wait_for_a_decision(database: Database, seconds: float) -> None:
+    """Until a task needs a decision that no review has shown, or no run is going, or the time is up."""
+    deadline = time.monotonic() + seconds
+    query = f"""SELECT 1 FROM runs JOIN tasks ON tasks.run = runs.id AND status IN ('approval', 'parked') WHERE EXISTS (
+                    SELECT 1 FROM events INDEXED BY events_by_task WHERE run = runs.id AND task = tasks.id
+                    AND kind IN ('Held', 'Parked') AND seq > {_LAST_REVIEW}
+                )"""
+    while time.monotonic() < deadline and not database.value(query):
+        if not any(database.is_live(run) for (run,) in database.rows("SELECT id FROM runs WHERE state != 'finished'")):
+            return
+        time.sleep(POLL_SECONDS)
 
 
 def decisions(database: Database, run: sqlite3.Row) -> list[Facts]:
@@ -46,21 +64,43 @@ def decisions(database: Database, run: sqlite3.Row) -> list[Facts]:
     Each has a `kind` (approval, parked, blocked, dead, paused, stopped or waiting), a `run`, a `reason`, `commands`
     with the likeliest first, and the keys of `_DECISION`.
     """
-    query = "SELECT * FROM tasks WHERE run = ? AND status IN ('approval', 'parked', 'blocked') ORDER BY rowid"
+    query = f"SELECT * FROM tasks WHERE run = ? AND status IN {NEEDS_THE_OPERATOR} ORDER BY rowid"
     tasks = sorted(database.rows(query, run["id"]), key=lambda task: task["status"] == "blocked")
-    found = [each for task in tasks for each in _task_decisions(database, task)]
+    dependants = _dependants(database, run["id"]) if tasks else {}
+    found = [
+        decision | {"holds_up": _held_up_by(task["id"], dependants)}
+        for task in tasks
+        for decision in _task_decisions(database, task)
+    ]
     facts = run_facts(database, run)
     if facts["next"]:
-        reason, _, evidence = (DEAD if facts["state"] == "dead" else facts["reason"]).partition("\n")
+        reason = state_text(facts["state"], facts["reason"])
+        evidence = NOTHING_IS_LOST if facts["state"] == "dead" else facts["reason"].partition("\n")[2]
         halt = {"kind": facts["state"], "run": run["id"], "reason": reason, "evidence": evidence}
         # A waiting run is resumed after its tasks are decided. Any other halt is the first thing to know.
         found.insert(len(found) * (halt["kind"] == "waiting"), _DECISION | halt | {"commands": [facts["next"]]})
     return found
 
 
+def _dependants(database: Database, run: str) -> dict[str, list[str]]:
+    dependants = defaultdict(list)
+    for task, needs in database.rows(f"SELECT id, needs FROM tasks WHERE run = ? AND status NOT IN {OVER}", run):
+        for need in json.loads(needs):
+            dependants[need].append(task)
+    return dependants
+
+
+def _held_up_by(task: str, dependants: dict[str, list[str]]) -> int:
+    reached, last = {task}, {task}
+    while last := {other for each in last for other in dependants.get(each, ())} - reached:
+        reached |= last
+    return len(reached) - 1
+
+
 def _task_decisions(database: Database, task: sqlite3.Row) -> Iterator[Facts]:
     run, name = task["run"], shlex.quote(task["id"])
-    history = task_events(database, run, task["id"], "Parked", "Assessed", "BranchKept", "Held", "Answered", "Retried")
+    kinds = ("Parked", "Assessed", "BranchKept", "Held", "Answered", "Retried", "JobStarted")
+    history = task_events(database, run, task["id"], *kinds)
     last = {event["event"]: event for event in history}
     decision = _DECISION | {"kind": task["status"], "run": run, "task": task["id"], "title": task["title"]}
     decision |= {"reason": task["detail"], "branch": last.get("BranchKept", {}).get("branch")}
@@ -78,6 +118,8 @@ def _task_decisions(database: Database, task: sqlite3.Row) -> Iterator[Facts]:
             choices.insert(0, f"{_VERB_FOR[assessed['classification']]} {name}")
         choices += [f"open {name}"] * bool(decision["branch"])
         told = {key: parked.get(key, "") for key in ("node", "evidence")}
+        if any(event.get("phase") == "review" and event["node"] == told["node"] for event in history):
+            choices.append(f"override {name} {told['node']} --why TEXT")
         yield decision | told | {"commands": commands(*choices, f"skip {name}")}
     else:
         latest = {event["node"]: event for event in history if event["event"] in ("Held", "Answered")}
@@ -91,13 +133,23 @@ def _task_decisions(database: Database, task: sqlite3.Row) -> Iterator[Facts]:
 
 
 def proposals(database: Database) -> list[Facts]:
-    """Follow-up work that reviewers and auditors proposed, and that no triage has decided."""
+    """Follow-up work that reviewers and auditors proposed, and that their run left without a triage's decision.
+
+    One is `seen` once the notes have been reviewed after that run's end.
+    """
+    query = """SELECT proposals.*, changed <= (
+                   SELECT max(at) FROM events WHERE kind = 'NotesReviewed' AND run = runs.id
+               ) AS seen FROM proposals JOIN runs ON runs.id = proposals.run
+               WHERE decision IS NULL ORDER BY proposals.rowid"""
+    rows = database.rows(query)
+    live = set(filter(database.is_live, {row["run"] for row in rows}))
     build = command(database.sidecar, "run --goal {}", repo_as_option=False)
     return [
         _DECISION
         | {"kind": "proposal", "run": row["run"], "task": row["task"], "reason": row["title"], "evidence": row["text"]}
-        | {"commands": [build.replace("{}", shlex.quote(row["title"]), 1)]}
-        for row in database.rows("SELECT * FROM proposals WHERE decision IS NULL ORDER BY rowid")
+        | {"seen": bool(row["seen"]), "commands": [build.replace("{}", shlex.quote(row["title"]), 1)]}
+        for row in rows
+        if row["run"] not in live
     ]
 
 
@@ -151,64 +203,3 @@ def review(database: Database) -> Facts:
                 earlier = seen.read_text("utf-8") if seen.exists() else ""
                 write_atomically(seen, earlier + "".join(f"{line}\n" for line in run["typed"]))
     return facts
-
-
-def notes_text(facts: Facts) -> str:
-    lines, shown = ["Needs a decision" if facts["decisions"] else "Nothing needs a decision."], Counter[str]()
-    for decision in facts["decisions"]:
-        shown[decision["kind"]] += 1
-        if shown[decision["kind"]] <= LISTED:
-            lines += ["", *_decision_lines(decision, name_the_run=len(facts["runs"]) > 1)]
-    lines += [f"\n{n - LISTED:,} more of the kind '{kind}': add --json." for kind, n in shown.items() if n > LISTED]
-    for run in facts["runs"]:
-        lines += ["", *_news_lines(run)]
-    return "\n".join(lines)
-
-
-def _decision_lines(decision: Facts, *, name_the_run: bool) -> list[str]:
-    kind, task, run = decision["kind"], decision["task"], decision["run"]
-    if kind == "proposal":
-        lines = [f"Proposal from {task}: {decision['reason']}"]
-    elif task:
-        state = f"waits for approval at {decision['node']}" if kind == "approval" else f"is {kind}"
-        lines = [f"{task} {state}{f' in run {run}' * name_the_run}: {decision['reason']}"]
-    else:
-        lines = [f"Run {run}{f' is {kind}' * (kind != 'dead')}: {decision['reason']}"]
-    assessed = decision["assessment"]
-    known = {
-        "Task": decision["title"],
-        "Branch": decision["branch"],
-        "Assessed": assessed and one_line(f"{assessed['classification']}: {assessed['reason']}", 500),
-        "Fingerprint": decision["fingerprint"],
-    }
-    lines += [f"    {label}: {value}" for label, value in known.items() if value]
-    evidence = decision["evidence"].strip("\n").splitlines()
-    # Whoever approves must see all that they approve. Of a failure, the end says most.
-    if kind != "approval" and (cut := len(evidence) - EVIDENCE_LINES) > 1:
-        evidence = [evidence[0], f"… {cut:,} lines left out; --json has them", *evidence[cut + 1 :]]
-    return [
-        *lines,
-        *(f"    | {line}".rstrip() for line in evidence),  # the bar keeps an agent's words apart from the commands
-        *(f"    $ {choice}" for choice in decision["commands"]),
-    ]
-
-
-def _news_lines(run: Facts) -> list[str]:
-    since = f"since the review at {clock(run['reviewed'])}" if run["reviewed"] else "since it began"
-    if not run["events"] and not run["typed"]:
-        return [f"Run {run['run']}: nothing new {since}."]
-    lines, events = [f"Run {run['run']}, {since}"], run["events"]
-    if len(landed := [event["task"] for event in events if event["kind"] == "Landed"]) > LISTED:
-        lines.append(f"  {len(landed):,} tasks landed, the last being {landed[-1]}")
-        events = [event for event in events if event["kind"] != "Landed"]
-    # What an operator said is meant for the next one, so it is never left out.
-    kept = [event for event in events[:-LISTED] if event["text"].startswith("operator: ")] + events[-LISTED:]
-    if len(kept) < len(events):
-        lines.append(f"  {count(len(events) - len(kept), 'earlier event')}: see {run['file']}")
-    for event in kept:
-        first, _, rest = event["text"].partition("\n")
-        lines.append("  " + " ".join(filter(None, (clock(event["at"]), event["task"], first))))
-        lines += indented(rest, 6) if event["kind"] == "Noted" else []
-    if run["typed"]:
-        lines += [f"  Typed into {run['file']}:", *indented("\n".join(run["typed"]), 6)]
-    return lines

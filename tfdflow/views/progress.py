@@ -13,10 +13,11 @@ from rich.text import Text
 from tfdflow.model import events
 from tfdflow.model.text import one_line
 from tfdflow.sidecar.database import OVER, Database
-from tfdflow.views.logs import recent_activity
+from tfdflow.sidecar.journal import Journal
+from tfdflow.views.logs import POLL_SECONDS, recent_activity
 from tfdflow.views.runs import counts_text, run_facts
 from tfdflow.views.spend import total_spend, total_text
-from tfdflow.views.status import open_jobs, pause_text, pauses
+from tfdflow.views.status import open_jobs, pause_text, pauses, served
 from tfdflow.views.words import duration, table
 
 BOARD_SECONDS = 1
@@ -38,6 +39,21 @@ def progress(database: Database, run: str) -> Iterator[tuple[Callable[[events.Ev
         yield view.hear, view.draw
     finally:
         view.close()
+
+
+def watch(database: Database, run: str) -> None:
+    """The same view from another process, until the run has no coordinator."""
+    journal = Journal(database, run)
+    seen, live = journal.end(), True
+    with progress(database, run) as (show, tick):
+        while live:
+            live, end = database.is_live(run), journal.end()
+            for event in journal.between(seen, end):
+                # The advice to press Ctrl-C again holds only at the coordinator's own terminal.
+                show(events.Noted(text=event.describe()) if isinstance(event, events.OperatorAsked) else event)
+            seen = end
+            tick()
+            time.sleep(POLL_SECONDS * live)
 
 
 def _line(event: events.Event) -> str:
@@ -118,16 +134,16 @@ def board(database: Database, run: str, height: int) -> Text:
         *(Text(pause_text(pause), "yellow") for pause in pauses(database)),
     ]
     query = "SELECT id, status, detail FROM tasks WHERE run = ? AND status IN ('approval', 'parked') LIMIT ?"
-    rows = [(task, status, "", one_line(why)) for task, status, why in database.rows(query, run, height // 4)]
-    waiting, jobs = len(rows), sorted(open_jobs(database, run), key=lambda job: (job["what"] != "gates", job["since"]))
+    rows = [
+        (one_line(task, 20), status, "", one_line(why)) for task, status, why in database.rows(query, run, height // 4)
+    ]
+    waiting, jobs = len(rows), open_jobs(database, run)
     for job in jobs[: height - waiting]:
         who = "@".join(filter(None, (job["agent"], job["worker"])))
         said = recent_activity(database.sidecar, job["job"], 1)
-        name = (job["tasks"] or ["base"])[0] + f" +{len(job['tasks']) - 1}" * (len(job["tasks"]) > 1)
         elapsed = duration(time.time() - job["since"])
-        rows.append((name, one_line(job["what"], 20), elapsed, one_line(": ".join(filter(None, (who, *said))))))
-    cells = [(one_line(name, 20), *rest) for name, *rest in rows]
-    lines += [Text(line, "yellow" if number < waiting else "") for number, line in enumerate(table(cells))]
+        rows.append((served(job), one_line(job["what"], 20), elapsed, one_line(": ".join(filter(None, (who, *said))))))
+    lines += [Text(line, "yellow" if number < waiting else "") for number, line in enumerate(table(rows))]
     if (more := waiting + len(jobs) - len(rows)) > 0:
         lines.append(Text(f"and {more} more at work", "dim"))
     # The last line is empty, so that the ^C which the terminal echoes does not push the board down.

@@ -6,18 +6,29 @@ import time
 from typing import Any
 
 from tfdflow.model.text import one_line
-from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.database import OVER, Database
 from tfdflow.sidecar.files import tail
 from tfdflow.sidecar.layout import Sidecar
 from tfdflow.views.spend import cost_text, total_spend
-from tfdflow.views.words import clock, command, duration, table
+from tfdflow.views.words import command, duration, fitted
 
 Facts = dict[str, Any]
+STATUSES = (
+    *("approval", "parked", "working", "gating", "landing", "auditing", "requested", "blocked", "ready", "waiting"),
+    *OVER,
+)
+"""Of a task, the most urgent first."""
+NEEDS_THE_OPERATOR = ("approval", "parked", "blocked")
+DEAD = "its coordinator is dead"
+_COUNTED_AS = {"approval": "to approve", "requested": "in a pull request"}
 
 
-def run_facts(database: Database, run: sqlite3.Row) -> Facts:
-    """`state` is the journal's, or "dead" where the journal says running and no coordinator holds the run's lock."""
-    name, live = run["id"], database.is_live(run["id"])
+def run_facts(database: Database, run: sqlite3.Row, *, ended: bool = False) -> Facts:
+    """`state` is the journal's, or "dead" where the journal says running and no coordinator holds the run's lock.
+
+    `ended` is for a coordinator that sums up its own run, and so still holds the lock.
+    """
+    name, live = run["id"], not ended and database.is_live(run["id"])
     # Read again after the lock, or a run that has just ended would look dead.
     state, reason, changed = database.rows("SELECT state, reason, changed FROM runs WHERE id = ?", name)[0]
     if dead := state == "running" and not live:
@@ -38,7 +49,21 @@ def run_facts(database: Database, run: sqlite3.Row) -> Facts:
 
 
 def counts_text(counts: dict[str, int]) -> str:
-    return ", ".join(f"{number:,} {status}" for status, number in counts.items())
+    """What is over, then the rest by urgency."""
+    ordered = sorted(counts, key=lambda status: (status not in OVER, urgency(status)))
+    return ", ".join(f"{counts[status]:,} {_COUNTED_AS.get(status, status)}" for status in ordered) or "no tasks"
+
+
+def urgency(status: str) -> int:
+    return STATUSES.index(status) if status in STATUSES else len(STATUSES)
+
+
+def state_text(state: str, reason: str) -> str:
+    """As in "waiting (the cap of 50 calls is reached)", from the reason's first line."""
+    reason = one_line(reason.partition("\n")[0], 500)
+    if state == "dead":
+        return DEAD
+    return reason if reason.startswith(state) else state + f" ({reason})" * bool(reason)
 
 
 def task_events(database: Database, run: str, task: str, *kinds: str) -> list[Facts]:
@@ -59,8 +84,6 @@ def list_facts(database: Database) -> list[Facts]:
 
 
 def list_text(runs: list[Facts]) -> str:
-    rows = [
-        (r["run"], r["state"], clock(r["started"]), duration(r["seconds"]), cost_text(r), counts_text(r["counts"]))
-        for r in runs
-    ]
-    return "\n".join(table([("Run", "State", "Started", "Took", "Cost", "Tasks"), *rows]))
+    """A run's id says when it started."""
+    rows = [(r["run"], r["state"], duration(r["seconds"]), cost_text(r), counts_text(r["counts"])) for r in runs]
+    return "\n".join(fitted([("Run", "State", "Took", "Cost", "Tasks"), *rows]))

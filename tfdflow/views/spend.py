@@ -59,6 +59,7 @@ def call_log(database: Database, run: str) -> list[dict[str, Any]]:
             started[event["job"]] = event
         elif (start := started.pop(event["job"])).get("agent"):
             answer = event["outcome"].get("answer", {})
+            usage = answer.get("usage", {})
             calls.append(
                 {name: event[name] for name in ("job", "task", "role", "agent")}
                 | {
@@ -67,7 +68,9 @@ def call_log(database: Database, run: str) -> list[dict[str, Any]]:
                     "proof": event.get("proof", "unverified"),
                     "instead_of": start.get("passed_over", []),
                     "worker": event["outcome"].get("worker"),
-                    "cost": answer.get("usage", {}).get("cost"),
+                    "agent_seconds": event["outcome"].get("seconds", 0),
+                    "tokens": usage.get("input_tokens", 0) + usage.get("output_tokens", 0) or None,
+                    "cost": usage.get("cost"),
                 }
             )
     return calls
@@ -75,7 +78,7 @@ def call_log(database: Database, run: str) -> list[dict[str, Any]]:
 
 def cost_text(figures: dict[str, Any]) -> str:
     if figures["cost"] is None:
-        return "unknown"
+        return "none" if figures.get("calls") == 0 else "unknown"
     dollars = "<$0.01" if 0 < figures["cost"] < 0.005 else f"${figures['cost']:,.2f}"
     unknown = figures.get("calls_of_unknown_cost")
     return dollars + (f" + {count(unknown, 'call')} unknown" if unknown else "")
@@ -88,18 +91,24 @@ def total_text(figures: dict[str, Any]) -> str:
 def spend_text(spend: dict[str, dict[str, Any]], calls: list[dict[str, Any]]) -> str:
     lines = []
     for key, groups in spend.items():
-        rows = [(key.title(), "Calls", "Time", "Tokens", "Cost")]
+        rows: list[tuple[str, ...]] = [(key.title(), "Calls", "Time", "Tokens", "Cost")]
         for name, sums in groups.items():
-            tokens = f"{sums['tokens']:,}" if sums["tokens"] else "unknown"
-            time = duration(sums["agent_seconds"])
-            rows.append((one_line(name) or "unknown", f"{sums['calls']:,}", time, tokens, cost_text(sums)))
+            rows.append((one_line(name) or "unknown", f"{sums['calls']:,}", *_cells(sums)))
         lines += ["", *table(rows)]
-    rows = [("Call", "Agent", "Model", "Proof", "Cost")]
+    rows = [("Call", "Agent", "Model", "Time", "Tokens", "Cost")]
     for call in calls:
         agent = call["agent"] + (f" (instead of {', '.join(call['instead_of'])})" if call["instead_of"] else "")
-        proof = {"unverified": "UNVERIFIED", "mismatch": f"mismatch: asked for {call['asked_for']}"}
-        model = one_line(call["model"] or call["asked_for"] or "unknown")
-        rows.append(
-            (call["job"].partition("/")[2], agent, model, proof.get(call["proof"], "verified"), cost_text(call))
-        )
+        rows.append((call["job"].partition("/")[2], agent, _model_text(call), *_cells(call)))
     return "\n".join([*lines, "", *table(rows)])
+
+
+def _cells(figures: dict[str, Any]) -> tuple[str, str, str]:
+    tokens = f"{figures['tokens']:,}" if figures["tokens"] else "unknown"
+    return duration(figures["agent_seconds"]), tokens, cost_text(figures)
+
+
+def _model_text(call: dict[str, Any]) -> str:
+    """A model is taken as proven only if the agent's CLI named it."""
+    if call["proof"] == "mismatch":
+        return one_line(f"{call['model']} (asked for {call['asked_for']})")
+    return one_line(call["model"] or f"{call['asked_for'] or ''} UNVERIFIED")

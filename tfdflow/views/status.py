@@ -5,22 +5,16 @@ import sqlite3
 import time
 
 from tfdflow.model.text import count, one_line
-from tfdflow.sidecar.database import Database
-from tfdflow.views.notes import DEAD
-from tfdflow.views.runs import Facts, counts_text, run_facts, task_events, worker_of
+from tfdflow.sidecar.database import OVER, Database
+from tfdflow.views.notes import NOTHING_IS_LOST
+from tfdflow.views.runs import NEEDS_THE_OPERATOR, Facts, counts_text, run_facts, state_text, urgency, worker_of
 from tfdflow.views.spend import total_spend, total_text, wasted_calls
-from tfdflow.views.words import clock, command, duration, indented, table
+from tfdflow.views.words import clock, command, duration, fitted, indented, table
 
-NEEDS_THE_OPERATOR = ("approval", "parked", "blocked")
-UNDER_WAY = ("working", "gating", "landing", "auditing", "requested")
 LISTED_TASKS = 25
-_URGENCY = {
-    status: rank
-    for rank, status in enumerate(("approval", "parked", *UNDER_WAY, "blocked", "ready", "waiting", "landed"))
-}
 
 
-def status_facts(database: Database, run: sqlite3.Row) -> Facts:
+def status_facts(database: Database, run: sqlite3.Row, *, ended: bool = False) -> Facts:
     name = run["id"]
     query = "SELECT id, title, status, detail, needs, next FROM tasks WHERE run = ? ORDER BY rowid"
     tasks = [
@@ -28,7 +22,7 @@ def status_facts(database: Database, run: sqlite3.Row) -> Facts:
         for row in database.rows(query, name)
     ]
     return (
-        run_facts(database, run)
+        run_facts(database, run, ended=ended)
         | total_spend(database, name)
         | {"wasted_calls": wasted_calls(database, name), "pauses": pauses(database)}
         | {"jobs": open_jobs(database, name), "tasks": tasks}
@@ -46,31 +40,38 @@ def pause_text(pause: Facts) -> str:
 
 def open_jobs(database: Database, run: str) -> list[Facts]:
     """The jobs whose outcome is not in the journal yet. One gate may serve many tasks."""
+    query = f"""SELECT task, at, body FROM events INDEXED BY events_by_task
+                WHERE run = ?1 AND task IN (SELECT id FROM tasks WHERE run = ?1 AND status NOT IN {OVER})
+                AND kind IN ('JobStarted', 'JobFinished') GROUP BY json_extract(body, '$.job') HAVING count(*) = 1"""
     jobs: dict[str, Facts] = {}
-    for (task,) in database.rows("SELECT id FROM tasks WHERE run = ? AND status IN ('working', 'auditing')", run):
-        for event in task_events(database, run, task, "JobStarted", "JobFinished"):
-            if event["event"] == "JobFinished":
-                del jobs[event["job"]]
-                continue
-            what = f"{event['node']} {event.get('item', '')}".strip()
-            jobs[event["job"]] = {"tasks": [task], "what": what, "agent": event.get("agent"), "since": event["at"]}
+    for task, at, body in database.rows(query, run):
+        event = json.loads(body)
+        what = f"{event['node']} {event.get('item', '')}".strip()
+        jobs[event["job"]] = {"tasks": [task], "what": what, "agent": event.get("agent"), "since": at}
     began = """SELECT at FROM events WHERE kind = 'GateStarted' AND run = ? AND body = ? ORDER BY seq DESC LIMIT 1"""
     for job, body in database.rows("SELECT job, body FROM open_gates WHERE run = ?", run):
         since = database.value(began, run, body)
         jobs[job] = {"tasks": json.loads(body).get("tasks", []), "what": "gates", "agent": None, "since": since}
-    return [{"job": job, **facts, "worker": worker_of(database.sidecar, job)} for job, facts in jobs.items()]
+    found = [{"job": job, **facts, "worker": worker_of(database.sidecar, job)} for job, facts in jobs.items()]
+    return sorted(found, key=lambda job: (job["what"] != "gates", job["since"]))
+
+
+def served(job: Facts) -> str:
+    """The tasks of an open job, in a few characters."""
+    first, *others = job["tasks"] or ["base"]
+    return one_line(first, 20) + f" +{len(others)}" * bool(others)
 
 
 def status_text(database: Database, facts: Facts, *, every_task: bool = False) -> str:
-    lines = _headlines(facts)
-    if facts["tasks"]:
-        lines += ["", *_task_lines(facts["tasks"], len(facts["tasks"]) if every_task else LISTED_TASKS)]
-    if any(job["worker"] for job in facts["jobs"]):
+    lines, tasks = _headlines(facts), facts["tasks"]
+    if tasks:
+        lines += ["", *_task_lines(database, facts, tasks, len(tasks) if every_task else LISTED_TASKS)]
+    if facts["jobs"]:
         rows = [
-            (job["worker"] or "here", one_line(", ".join(job["tasks"]), 30), job["what"], clock(job["since"]))
+            (job["worker"] or "local", served(job), clock(job["since"]), job["what"], job["agent"] or "")
             for job in facts["jobs"]
         ]
-        lines += ["", *table([("Worker", "Task", "Job", "Since"), *sorted(rows)])]
+        lines += ["", *table([("Worker", "Task", "Since", "Job", "Agent"), *rows])]
     return "\n".join([*lines, *_advice(database, facts)])
 
 
@@ -85,27 +86,30 @@ def closing_text(database: Database, facts: Facts) -> str:
     if produced := result_text(result_facts(database, run), listed=10):
         lines += ["", produced]
     if left := [task for task in facts["tasks"] if task["status"] not in ("landed", "done")]:
-        lines += ["", *_task_lines(left, 10)]
+        lines += ["", *_task_lines(database, facts, left, 10)]
     return "\n".join([*lines, *_advice(database, facts)])
 
 
 def _headlines(facts: Facts) -> list[str]:
-    reason, _, details = facts["reason"].partition("\n")
-    state = DEAD if facts["state"] == "dead" else facts["state"] + f" ({reason})" * bool(reason)
+    details = NOTHING_IS_LOST if facts["state"] == "dead" else facts["reason"].partition("\n")[2]
     wasted = f"; look-ahead wasted {count(facts['wasted_calls'], 'call')}" * bool(facts["wasted_calls"])
-    return [
-        f"Run {facts['run']}: {state}.",
-        *indented(details),
-        f"{counts_text(facts['counts'])}. {duration(facts['seconds'])}, {total_text(facts)}{wasted}.",
-        *(map(pause_text, facts["pauses"]) if facts["state"] != "finished" else ()),
+    rows = [
+        ("Tasks", counts_text(facts["counts"])),
+        ("Spent", f"{duration(facts['seconds'])}, {total_text(facts)}{wasted}"),
+        *(("Limit", pause_text(pause)) for pause in facts["pauses"] if facts["state"] != "finished"),
     ]
+    return [f"Run {facts['run']}: {state_text(facts['state'], facts['reason'])}.", *indented(details), *fitted(rows)]
 
 
-def _task_lines(tasks: list[Facts], listed: int) -> list[str]:
-    shown = sorted(tasks, key=lambda task: _URGENCY.get(task["status"], len(_URGENCY)))[:listed]
-    rows = [(task["id"], task["status"], one_line(task["title"], 28), one_line(task["detail"], 100)) for task in shown]
-    more = len(tasks) - len(shown)
-    return [*table(rows), *[f"and {more:,} more, which status --all lists"] * bool(more)]
+def _task_lines(database: Database, facts: Facts, tasks: list[Facts], listed: int) -> list[str]:
+    """Where there are too many, those that are over are left out first."""
+    open_tasks = tasks if len(tasks) <= listed else [task for task in tasks if task["status"] not in OVER]
+    shown = sorted(open_tasks, key=lambda task: urgency(task["status"]))[:listed]
+    lines = fitted([(t["id"], t["status"], one_line(t["title"], 24), one_line(t["detail"], 100)) for t in shown])
+    if more := len(tasks) - len(shown):
+        every = command(database.sidecar, f"status --all --run {facts['run']}", repo_as_option=False)
+        lines.append(f"{count(more, 'task')} not listed: {every}")
+    return lines
 
 
 def _advice(database: Database, facts: Facts) -> list[str]:

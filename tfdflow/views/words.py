@@ -1,11 +1,16 @@
 """Figures, tables and commands as people read them."""
 
+import os
 import shlex
+import sys
+import textwrap
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from tfdflow.sidecar.layout import Sidecar
+
+NARROWEST_COLUMN = 24
 
 
 def duration(seconds: float) -> str:
@@ -23,6 +28,20 @@ def clock(at: float) -> str:
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def fitted(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table whose last column wraps at the terminal's edge. In a pipe, each row stays one line."""
+    columns = os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
+    indent = sum(max(map(len, column)) + 2 for column in list(zip(*rows, strict=True))[:-1])
+    if columns - indent < NARROWEST_COLUMN:
+        return table(rows)
+    wrapper = textwrap.TextWrapper(columns - indent, break_long_words=False, break_on_hyphens=False)
+    wrapped: list[Sequence[str]] = []
+    for *cells, last in rows:
+        first, *rest = wrapper.wrap(last) or [""]
+        wrapped += [(*cells, first), *((*[""] * len(cells), more) for more in rest)]
+    return table(wrapped)
 
 
 def indented(text: str, by: int = 4) -> list[str]:

@@ -1,17 +1,20 @@
 """A workflow as a table and as a Mermaid chart."""
 
+from tfdflow.model.text import count
 from tfdflow.model.workflow import Node, Workflow
-from tfdflow.views.words import table
+from tfdflow.views.words import fitted
 
 
 def workflow_text(workflow: Workflow) -> str:
-    rows = [("Node", "Phase", "By", "Needs", "")]
+    rows = []
     for name in workflow.order:
         node = workflow.nodes[name]
-        back = [f"back to {node.revise} x{node.rounds}"] * bool(node.revise)
-        remarks = "; ".join([*back, *_conditions(workflow, name)])
-        rows.append((name, node.phase, _performer(node), ", ".join(node.needs), remarks))
-    return "\n".join([": ".join(filter(None, (workflow.name, workflow.description))), "", *table(rows)])
+        after = [f"after {', '.join(node.needs)}"] * bool(node.needs)
+        back = [f"back to {node.revise} for up to {count(node.rounds, 'round')}"] * bool(node.revise)
+        rows.append(
+            (name, node.phase, "; ".join([f"by {_performer(node)}", *after, *back, *_conditions(workflow, name)]))
+        )
+    return "\n".join([": ".join(filter(None, (workflow.name, workflow.description))), "", *fitted(rows)])
 
 
 def mermaid(workflow: Workflow) -> str:
