@@ -1,0 +1,1 @@
+"""`make bench`. Agent and gate time is simulated by sleeping; everything else is real."""

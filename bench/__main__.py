@@ -1,0 +1,19 @@
+"""`make bench` runs every part. `make bench ARGS="even chain weaver"` runs one, on the graphs or sizes named."""
+
+import sys
+
+from bench import host, schedules
+
+PARTS = {
+    "even": schedules.even,
+    "independent": schedules.independent,
+    "no-lookahead": schedules.no_lookahead,
+    "rough": schedules.rough,
+    "scale": host.scale,
+    "job-start": host.job_start,
+}
+
+if sys.argv[1:] and sys.argv[1] not in PARTS:
+    sys.exit(f"{__doc__}\nThe parts: {', '.join(PARTS)}")
+for name in sys.argv[1:2] or PARTS:
+    PARTS[name](sys.argv[2:])

@@ -1,0 +1,33 @@
+"""What the host itself costs."""
+
+import statistics
+
+from bench.project import chain, heading, project, row, wide
+from bench.scripts import Weather
+
+
+def scale(sizes: list[str]) -> None:
+    columns = "Tasks", "Jobs", "Time a task", "Coordinator's CPU a job", "Its git commands' CPU a job", "Peak memory"
+    heading("Calls and gates that take no time", *columns)
+    for tasks in map(int, sizes or (20, 200, 2000)):
+        with project(wide(tasks), Weather(seconds=0)) as scratch:
+            timing = scratch.run()
+            jobs = len(scratch.calls()) + len(scratch.events("GateStarted"))
+        shares = timing.seconds / tasks, timing.own_cpu / jobs, timing.child_cpu / jobs
+        row(tasks, jobs, *(f"{1000 * share:.0f} ms" for share in shares), f"{timing.megabytes:.0f} MB")
+
+
+def job_start(sizes: list[str]) -> None:
+    heading("From a job's journal entry to its agent's start, with a warm pool", "Files", "Median", "Slowest")
+    for count in map(int, sizes or (20, 20_000)):
+        files = {f"lib/{n // 100}/{n}.txt": f"File {n}\n" * 100 for n in range(count)}
+        with project(chain(6), Weather(), files) as scratch:
+            scratch.run()
+            began = {(call["task"], call["node"], call["item"]): call["began"] for call in scratch.calls()}
+            worktrees = {event["job"]: event["outcome"]["worktree"] for event in scratch.events("JobFinished")}
+            waits, used = [], set()
+            for job in scratch.events("JobStarted"):
+                if worktrees[job["job"]] in used:
+                    waits.append(began[job["task"], job["node"], job["item"]] - job["at"])
+                used.add(worktrees[job["job"]])
+        row(count, f"{statistics.median(waits):.2f} s", f"{max(waits):.2f} s")
