@@ -11,6 +11,7 @@ import anyio
 import structlog
 from anyio.to_thread import run_sync
 
+from tfdflow.engine.assessing import Assessor
 from tfdflow.engine.followups import FollowUps
 from tfdflow.engine.ledger import Ledger
 from tfdflow.engine.scheduler import Halt, Scheduler
@@ -80,6 +81,7 @@ class Coordinator:
                 )
                 self._scheduler = scheduler = Scheduler(self._run, ledger, site.read_at)
                 self._follow_ups = FollowUps(scheduler, self._processes)
+                self._assessor = Assessor(scheduler)
                 tip.on_foreign_move, scheduler.on_tick, scheduler.before_ending = self._sync, self._tick, self._goes_on
                 ledger.listeners.append(self._observe)
                 try:
@@ -104,6 +106,7 @@ class Coordinator:
             for order in ledger.journal.orders_since(self._heard_from):
                 self._obey(order)
             await self._sync()
+            self._assessor.catch_up()
             self._scheduler.chore(self._watch_checkout)
             await self._scheduler.drive()
             await self._watch_checkout()
@@ -125,6 +128,8 @@ class Coordinator:
             self._obey(event.to)
         elif isinstance(event, events.JobStarted):
             self._calls_seen.add(f"{event.task} {event.node}")
+        elif isinstance(event, events.JobFinished) and state and state.closed and state.closed.how == "skipped":
+            scheduler.chore(keep_branch, self._run, state)  # the edits of the job that the skip cut short
         elif isinstance(event, events.JobFinished) and (event.outcome.answer.reply or {}).get("waits_for"):
             self._ledger.graph.rank()
         elif isinstance(event, events.Landed) and state and state.spec.origin == "host":

@@ -20,9 +20,10 @@ from tfdflow.engine.ledger import read_charter, write_charter
 from tfdflow.engine.site import Site
 from tfdflow.model import events
 from tfdflow.model.charter import Charter
+from tfdflow.model.config import Config
 from tfdflow.model.errors import UserError
-from tfdflow.recovery.branches import task_of
-from tfdflow.repo.checkout import TASK_BRANCHES, Checkout
+from tfdflow.recovery.branches import bring_in, task_branches
+from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
 from tfdflow.sidecar import locks
 from tfdflow.sidecar.claims import Claims
@@ -44,6 +45,8 @@ class Request:
     goal: str | None = None
     revisions: str | None = None
     """A branch or a range that is the goal's work already, as for a review."""
+    resolved: Config | None = None
+    """A config to use as it is, instead of reading one."""
 
 
 @dataclass
@@ -69,7 +72,7 @@ def prepare(request: Request, *, dry_run: bool = False) -> Iterator[Launch]:
         raise UserError("--goal and --task cannot be combined", "A run takes either one goal or roadmap tasks.")
     preflight.check_git()
     checkout, is_goal = Checkout(request.repo), request.goal is not None
-    config = resolved_config(checkout, request.config)
+    config = request.resolved or resolved_config(checkout, request.config)
     charter = draw_up(checkout, config, request.workflow, goal=is_goal, config_file=request.config)
     with tempfile.TemporaryDirectory(prefix="tfdflow-") as scratch:
         clone = Clone.scratch(checkout, Path(scratch)) if dry_run else _open_clone(checkout)
@@ -137,12 +140,20 @@ def _take_roadmap(launch: Launch, asked: Sequence[str], database: Database) -> N
         f"{charter.config.roadmap}:{p.line}: {p.text}" for p in sorted(problems, key=lambda p: not p.blocks)[:8]
     ]
     claimed = Claims(database, charter.scope, launch.id).of_others()
-    for branch in launch.site.checkout.branches(f"refs/heads/{TASK_BRANCHES}"):
-        if (task := task_of(branch)) in chosen and task not in claimed:
-            chosen.remove(task)
-            ways = f"take it in with `tfdflow adopt {task}`, or start afresh with `tfdflow retry {task}`"
-            launch.notices.append(f"The branch {branch} survives from earlier work, so {task} waits: {ways}.")
-            launch.beginnings.append(events.Parked(task=task, reason=f"the branch {branch} survives; {ways}"))
+    _hold_for_survivors(launch, chosen - claimed.keys())
+
+
+def _hold_for_survivors(launch: Launch, tasks: set[str]) -> None:
+    """A task whose earlier work survives on a branch is not started afresh unasked."""
+    site = launch.site
+    for branch in task_branches(site.checkout, site.tip.roadmap):
+        if (task := branch.task) in tasks and not site.clone.git.is_ancestor(
+            bring_in(site.checkout, site.clone, branch.commit), site.tip.commit
+        ):
+            tasks.remove(task)
+            ways = f"see `tfdflow assess`, then `tfdflow adopt {task}`, or `tfdflow retry {task}` to start afresh"
+            launch.notices.append(f"The branch {branch.name} survives from earlier work, so {task} waits: {ways}.")
+            launch.beginnings.append(events.Parked(task=task, reason=f"the branch {branch.name} survives; {ways}"))
 
 
 def _forecast(launch: Launch, database: Database) -> None:
@@ -186,6 +197,8 @@ def begin(launch: Launch) -> Database:
             *(events.TaskAdded(task=task.id, spec=task) for task in launch.tasks),
             *launch.beginnings,
         )
+        for task in {event.task for event in launch.beginnings if event.task and charter.uses_roadmap}:
+            Claims(database, charter.scope, launch.id).take(task, site.read_at)
     return database
 
 

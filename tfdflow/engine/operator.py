@@ -1,5 +1,6 @@
 """The operator's commands. Each is an event in the journal, so it works on a live run and on a stopped one."""
 
+import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
@@ -9,15 +10,18 @@ import anyio
 
 from tfdflow.engine.ledger import Ledger
 from tfdflow.engine.site import open_executor
+from tfdflow.engine.survivors import Survivors, record_of
 from tfdflow.jobs.processes import Processes
 from tfdflow.model import events
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.errors import UserError
 from tfdflow.model.state import TaskState
+from tfdflow.model.text import one_line, printable
+from tfdflow.recovery.branches import put_on_a_branch
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
 from tfdflow.sidecar import locks
-from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.journal import Journal
 from tfdflow.sidecar.layout import Sidecar
 
@@ -28,15 +32,21 @@ class Decision:
     def __init__(self, ledger: Ledger, state: TaskState) -> None:
         self.ledger, self.state = ledger, state
 
-    def record(self, event: events.Event) -> None:
-        self.ledger.record(event)
+    def record(self, *news: events.Event) -> None:
+        self.ledger.record(*news)
         state, database = self.state, self.ledger.database
         if state.closed and not state.open_jobs:
             self.ledger.claims.release(state.id)
         if not database.is_live(self.ledger.run):
             status = state.closed.how if state.closed and not state.open_jobs else "ready"
+            status = "approval" if state.holds else status
             update = "UPDATE tasks SET status = ?, detail = ?, next = '' WHERE run = ? AND id = ?"
-            database.rows(update, status, event.describe(), self.ledger.run, state.id)
+            database.rows(update, status, one_line(news[-1].describe()), self.ledger.run, state.id)
+
+    def claim(self) -> None:
+        if self.state.spec.origin == "roadmap" and not self.ledger.claims.take(self.state.id, time.time()):
+            other = self.ledger.claims.of_others().get(self.state.id)
+            raise UserError(f"run {other} has {self.state.id}", f"Add --run {other}")
 
     def require_at_rest(self) -> None:
         state = self.state
@@ -68,34 +78,39 @@ class Decision:
 def deciding(repo: Path, task: str, run: str | None = None) -> Iterator[Decision]:
     """The task's state cannot change between the checks and the event, since both are in one transaction."""
     database = Database(Sidecar.beside(repo))
-    query = """SELECT run, status FROM tasks JOIN runs ON run = runs.id
-               WHERE tasks.id = ? AND run = coalesce(?, run) ORDER BY started DESC"""
-    rows = database.rows(query, task, run)
-    if not rows:
-        known = [row[0] for row in database.rows("SELECT DISTINCT id FROM tasks")]
-        raise UserError(
-            f"no run has a task '{task}'{did_you_mean(task, known)}", "See the tasks with `tfdflow status`."
-        )
-    holder = database.value("SELECT run FROM claims WHERE task = ? AND landed IS NULL", task)
-    row = min(rows, key=lambda row: (row["status"] in OVER, row["run"] != holder))
     with database.transaction():
-        ledger = Ledger(database, row["run"])
-        state = ledger.fold(task)
-        assert state
-        if state.landed or state.closed:
-            over = f"was {state.closed.how}" if state.closed else "has landed"
+        if not (record := record_of(database, task, run)):
+            known = [row[0] for row in database.rows("SELECT DISTINCT id FROM tasks")]
             raise UserError(
-                f"{task} {over} in run {ledger.run}", f"If it is still open, start it with `tfdflow run --task {task}`."
+                f"no run has a task '{task}'{did_you_mean(task, known)}", "See the tasks with `tfdflow status`."
             )
-        ledger.states[task] = state
-        yield Decision(ledger, state)
+        if not record.is_open:
+            over = f"was {record.state.closed.how}" if record.state.closed else "has landed"
+            fix = f"If it is still open, start it with `tfdflow run --task {task}`."
+            raise UserError(f"{task} {over} in run {record.ledger.run}", fix)
+        yield Decision(record.ledger, record.state)
+
+
+def _commits_by_hand(repo: Path, task: str, run: str | None) -> list[events.Event]:
+    """The events that take in what the operator has committed on the task's branch. It may fetch, so it comes first."""
+    survivors = Survivors(repo)
+    record = record_of(survivors.database, task, run)
+    branch = survivors.added_by_hand(record) if record and record.is_open else None
+    return survivors.taking_in(branch, record, finished=False) if branch else []
+
+
+def _refuse_to_pass_over_commits(repo: Path, task: str, run: str | None) -> None:
+    if _commits_by_hand(repo, task, run):
+        fix = f"Take them in with `tfdflow adopt {task}`, which has the work gated and reviewed again."
+        raise UserError(f"the branch of {task} has commits that its run has not seen", fix)
 
 
 def retry(repo: Path, task: str, *, node: str | None = None, note: str = "", run: str | None = None) -> str:
+    taken = _commits_by_hand(repo, task, run)
     with deciding(repo, task, run) as decision:
         decision.require_at_rest()
-        decision.record(events.Retried(task=task, node=node and decision.node(node), note=note))
-    return decision.next
+        decision.record(*taken, events.Retried(task=task, node=node and decision.node(node), note=printable(note)))
+    return "Your commits on its branch are taken in. " * bool(taken) + decision.next
 
 
 def answer(
@@ -108,6 +123,7 @@ def answer(
     fingerprint: str = "",
     run: str | None = None,
 ) -> str:
+    _refuse_to_pass_over_commits(repo, task, run)
     with deciding(repo, task, run) as decision:
         holds = [hold for hold in decision.state.holds.values() if node in (None, hold.node)]
         if len(holds) != 1:
@@ -125,12 +141,15 @@ def answer(
             )
             raise UserError(cause, "Read what waits with `tfdflow notes`, and give the fingerprint shown there.")
         decision.record(
-            events.Answered(task=task, node=hold.node, fingerprint=hold.fingerprint, approved=approved, note=note)
+            events.Answered(
+                task=task, node=hold.node, fingerprint=hold.fingerprint, approved=approved, note=printable(note)
+            )
         )
     return decision.next
 
 
 def override(repo: Path, task: str, node: str, why: str, *, run: str | None = None) -> str:
+    _refuse_to_pass_over_commits(repo, task, run)
     with deciding(repo, task, run) as decision:
         state = decision.state
         if state.workflow.nodes[decision.node(node)].phase != "review":
@@ -142,7 +161,7 @@ def override(repo: Path, task: str, node: str, why: str, *, run: str | None = No
         if not why.strip():
             raise UserError("an override needs a reason", 'Add --why "…".')
         decision.require_at_rest()
-        decision.record(events.Overridden(task=task, node=node, why=why))
+        decision.record(events.Overridden(task=task, node=node, why=printable(why)))
     return decision.next
 
 
@@ -150,6 +169,9 @@ def skip(repo: Path, task: str, *, run: str | None = None) -> str:
     """Leave the task, and what needs it, out of the run. Its work stays on its branch."""
     with deciding(repo, task, run) as decision:
         decision.record(events.Closed(task=task, how="skipped", reason="by the operator"))
+    checkout = Checkout(repo)
+    if kept := put_on_a_branch(checkout, Clone.of(checkout), decision.state):
+        decision.ledger.record(kept)
     return decision.next
 
 

@@ -38,7 +38,7 @@ def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeho
             "commit": snapshot.commit,
             "changed": as_text(snapshot.changed),
             "dropped": as_text(forbidden),
-            "remarks": (*outcome.remarks, *remarks),
+            "remarks": (*outcome.remarks, *snapshot.remarks, *remarks),
         }
     )
 

@@ -215,6 +215,8 @@ class BranchKept(Event):
 class Assessed(Event):
     classification: Classification
     reason: str
+    next: str = ""
+    """The arguments of the tfdflow command that acts on it."""
 
     def describe(self) -> str:
         return f"assessed as {self.classification}: {self.reason}"

@@ -63,6 +63,7 @@ class TaskState:
     approved: set[str] = field(default_factory=set)
     answered: set[str] = field(default_factory=set)
     parked: events.Parked | None = None
+    assessed: events.Assessed | None = None
     branch: events.BranchKept | None = None
     request: events.Requested | None = None
     landings: list[str] = field(default_factory=list)
@@ -143,7 +144,9 @@ class TaskState:
             case events.Held():
                 self.holds[event.node] = event
             case events.Parked():
-                self.parked = event
+                self.parked, self.assessed = event, None
+            case events.Assessed():
+                self.assessed = event
             case events.BranchKept():
                 self.branch = event
             case events.Landing():

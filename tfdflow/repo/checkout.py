@@ -76,6 +76,22 @@ class Checkout:
         unmoved = self.git.resolve(f"refs/heads/{branch}") == commit
         return unmoved and self.git.ask("branch", "-D", branch) is not None
 
+    def worktrees(self) -> dict[str, Path]:
+        """Each branch that is checked out, with where."""
+        found = {}
+        for entry in self.git("worktree", "list", "--porcelain", "-z").split("\0\0"):
+            facts = {key: value for key, _, value in (line.partition(" ") for line in entry.split("\0"))}
+            if "branch" in facts and "prunable" not in facts:
+                found[facts["branch"].removeprefix("refs/heads/")] = Path(facts["worktree"])
+        return found
+
+    def uncommitted(self, worktree: Path | None) -> list[str]:
+        """Untracked files count too, except in the user's own checkout, where they are seldom part of the work."""
+        if not worktree or not worktree.is_dir():
+            return []
+        untracked = f"--untracked-files={'no' if worktree == self.root else 'normal'}"
+        return [entry[3:] for entry in Git(worktree).fields("status", "-z", "--no-renames", untracked)]
+
     def edits(self) -> str:
         """Changes whenever a file in the checkout does."""
         names = self.git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")

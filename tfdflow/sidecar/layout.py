@@ -12,9 +12,15 @@ def repository_root(path: Path) -> Path:
     if path.is_dir():
         for folder in (path, *path.parents):
             if (folder / ".git").exists():
-                return folder
+                return Sidecar(folder.parent.parent).repo if _is_opened(folder) else folder
     cause = "is not in a git checkout" if path.is_dir() else "is not a folder"
     raise UserError(f"{path} {cause}", "Give the path of your project's checkout, or run `git init` there.")
+
+
+def _is_opened(folder: Path) -> bool:
+    """A command given in a worktree from `tfdflow open` is meant for the target."""
+    sidecar = Sidecar(folder.parent.parent)
+    return sidecar.root.suffix == ".workshop" and folder.parent == sidecar.opened
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,11 @@ class Sidecar:
     @property
     def worktrees(self) -> Path:
         return self.root / "worktrees"
+
+    @property
+    def opened(self) -> Path:
+        """The operator's worktrees."""
+        return self.root / "open"
 
     @property
     def cache(self) -> Path:

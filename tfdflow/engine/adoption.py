@@ -1,0 +1,155 @@
+"""The operator's commands on a task's branch: `adopt`, `open` and `discard`. None of them needs a journal."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from tfdflow.engine import launch, preflight
+from tfdflow.engine.operator import deciding
+from tfdflow.engine.survivors import Record, Survivors, record_of
+from tfdflow.jobs.workspace import copy_files
+from tfdflow.model import events
+from tfdflow.model.documents import did_you_mean
+from tfdflow.model.errors import UserError
+from tfdflow.model.text import one_line, printable
+from tfdflow.recovery.branches import TaskBranch, bring_in, put_on_a_branch
+from tfdflow.repo.checkout import TASK_BRANCHES
+from tfdflow.repo.clone import NETWORK_SECONDS
+from tfdflow.repo.git import Git
+from tfdflow.sidecar.journal import Journal
+
+_CARRY_ON = "Earlier work on this task is in the worktree. Keep what is sound, and finish it."
+
+
+def adopt(
+    repo: Path,
+    task: str,
+    *,
+    branch: str | None = None,
+    partial: bool = False,
+    note: str = "",
+    goal: str | None = None,
+    config: Path | None = None,
+    run: str | None = None,
+) -> str:
+    """The branch re-enters at the gate, or with `partial` before the builder. With no run to join, one is made."""
+    survivors = Survivors(repo, config)
+    record = record_of(survivors.database, task, run)
+    chosen = _chosen(survivors, task, branch, record)
+    notes = [text for text in (_CARRY_ON * partial, printable(note)) if text]
+    if record and record.is_open:
+        taken = survivors.taking_in(chosen, record, finished=not partial)
+        with deciding(repo, task, record.ledger.run) as decision:
+            decision.require_at_rest()
+            decision.claim()
+            decision.record(*taken, *(events.Retried(task=task, note=text) for text in notes))
+        return f"Adopted {chosen.name} at {chosen.commit[:10]}. {decision.next}"
+    request = launch.Request(repo, config, tasks=() if goal else (task,), goal=goal, resolved=survivors.config())
+    with launch.prepare(request) as prepared:
+        if len(prepared.tasks) != 1:
+            raise UserError(f"{task} is not one open task of the roadmap", f"To drop its work: tfdflow discard {task}")
+        adopted = replace(chosen, task=prepared.tasks[0].id)
+        prepared.beginnings = [
+            *survivors.taking_in(adopted, None, finished=not partial),
+            *(events.Retried(task=adopted.task, note=text) for text in notes),
+            events.RunChanged(state="stopped", reason=f"made to adopt {chosen.name}"),
+        ]
+        prepared.notices = preflight.check_launch(prepared.site, prepared.charter)
+        launch.begin(prepared)
+    return f"Adopted {chosen.name} at {chosen.commit[:10]}. Go on with: tfdflow resume --run {prepared.id}"
+
+
+def open_task(repo: Path, task: str, *, branch: str | None = None, run: str | None = None) -> tuple[Path, list[str]]:
+    """A worktree of the target, so the operator's own git settings apply. Returns it, with what to run in it first."""
+    survivors = Survivors(repo)
+    checkout, record = survivors.checkout, record_of(survivors.database, task, run)
+    config, sidecar = survivors.config(record), survivors.clone.sidecar
+    if record and record.is_open and not branch and not record.state.head and not survivors.branches_of(task):
+        name = f"{TASK_BRANCHES}{task}"  # nothing is built, so the operator begins at the tip
+        checkout.move_branch(name, survivors.tip(config).commit, sidecar.clone)
+    else:
+        name = _chosen(survivors, task, branch, record).name
+    worktrees = checkout.worktrees()
+    if name in worktrees:
+        return worktrees[name], []
+    folder = sidecar.opened / task
+    if folder.exists():
+        survivors.require_committed(folder)
+        Git(folder)("switch", "--quiet", name)
+    else:
+        # Forced, as git may still list a worktree that went with a deleted sidecar.
+        checkout.git("worktree", "add", "--quiet", "--force", str(folder), name)
+        copy_files(checkout.root, config.copied, folder)
+    if (folder / ".gitmodules").exists():
+        Git(folder).attempt("submodule", "update", "--init", "--recursive", seconds=NETWORK_SECONDS)
+    if record and record.is_open:
+        record.ledger.record(events.Noted(task=task, text=f"opened {name} in {folder}", by="operator"))
+    return folder, list(config.setup)
+
+
+def discard(repo: Path, task: str, *, branch: str | None = None, run: str | None = None) -> str:
+    """Delete the task's branches and take it out of its run. The commits stay in the sidecar."""
+    survivors = Survivors(repo)
+    checkout, record = survivors.checkout, record_of(survivors.database, task, run)
+    state = record.state if record and record.is_open else None
+    doomed = [each for each in survivors.branches_of(task) if branch in (None, each.name)]
+    if not doomed and (branch or not state):
+        raise _no_branch(survivors, task, branch)
+    worktrees, opened = checkout.worktrees(), survivors.database.sidecar.opened
+    for each in doomed:
+        if (folder := worktrees.get(each.name)) and folder.parent != opened:
+            fix = "Switch to another branch there, or remove that worktree."
+            raise UserError(f"{each.name} is checked out in {folder}", fix)
+        survivors.require_committed(folder)
+    lines = []
+    for each in doomed:
+        bring_in(checkout, survivors.clone, each.commit)
+        if each.name in worktrees:
+            checkout.git("worktree", "remove", "--force", str(worktrees[each.name]))
+        if not checkout.delete_branch(each.name, each.commit):
+            raise UserError(f"{each.name} has just moved, or git still has it checked out", "See `git worktree list`.")
+        undo = ["git", "fetch", str(survivors.clone.sidecar.clone), f"{each.commit}:refs/heads/{each.name}"]
+        lines.append(f"Deleted {each.name}. To get it back: {shlex.join(undo)}")
+    if record:
+        Journal(survivors.database, record.ledger.run).append(
+            *(events.Noted(task=task, text=line, by="operator") for line in lines)
+        )
+    others = [each for each in survivors.branches_of(task) if each not in doomed]
+    if record and state and not others:
+        with deciding(repo, task, record.ledger.run) as decision:
+            if decision.state.started:
+                decision.record(events.Closed(task=task, how="discarded", reason="by the operator"))
+                lines.append(f"{task} is still open in the roadmap, for a later `tfdflow run` to start afresh.")
+            else:  # it only waited for a decision on the branch
+                decision.record(events.Retried(task=task))
+        lines.append(decision.next)
+    return "\n".join(lines)
+
+
+def _chosen(survivors: Survivors, task: str, name: str | None, record: Record | None) -> TaskBranch:
+    """The named branch, else the one that holds all of the task's work."""
+    checkout = survivors.checkout
+    if name:
+        if not (commit := checkout.git.resolve(name)):
+            raise _no_branch(survivors, task, name)
+        return TaskBranch(task, name, commit)
+    found = survivors.branches_of(task)
+    if record and record.is_open and (kept := put_on_a_branch(checkout, survivors.clone, record.state)):
+        record.ledger.record(kept)
+        found = [TaskBranch(task, kept.branch, kept.commit), *(each for each in found if each.name != kept.branch)]
+    if not found:
+        raise _no_branch(survivors, task, None)
+    for each in found:
+        if all(checkout.git.is_ancestor(other.commit, each.commit) for other in found):
+            return each
+    names = ", ".join(each.name for each in found)
+    raise UserError(
+        f"{task} has several branches: {names}", "Compare them with `tfdflow assess`, and add --branch NAME."
+    )
+
+
+def _no_branch(survivors: Survivors, task: str, name: str | None) -> UserError:
+    fix = "See the task branches with `tfdflow assess`."
+    if name:
+        return UserError(f"{task} has no branch '{one_line(name)}'", fix)
+    return UserError(f"{task} has no branch{did_you_mean(task, [each.task for each in survivors.branches])}", fix)

@@ -1,0 +1,151 @@
+"""`tfdflow assess`. It only reports: no ref of the target or its remote moves, and the journal gains no event."""
+
+import secrets
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from tfdflow.engine.ask import ASKS, ask
+from tfdflow.engine.assessing import assessment_id, next_command, opinion_in, question
+from tfdflow.engine.survivors import Record, Survivors, record_of
+from tfdflow.gates.runner import GateResult, Gates
+from tfdflow.jobs.local import LocalExecutor
+from tfdflow.landing.candidates import Change, Point, Stacker
+from tfdflow.model.config import Config
+from tfdflow.model.errors import UserError
+from tfdflow.model.replies import Assessment
+from tfdflow.model.roadmap import Roadmap
+from tfdflow.model.text import one_line
+from tfdflow.recovery import classify
+from tfdflow.recovery.branches import bring_in
+from tfdflow.recovery.evidence import Evidence, gather
+from tfdflow.sidecar.database import OVER, Database
+
+
+@dataclass(frozen=True)
+class Assessed:
+    task: str
+    branch: str | None
+    """None for the work of an interrupted run, which is in the sidecar alone."""
+    run: str | None
+    assessment: Assessment
+    evidence: Evidence
+    next: str
+    """The arguments of a tfdflow command."""
+
+    def facts(self) -> dict[str, Any]:
+        known = {"task": self.task, "branch": self.branch, "run": self.run, "next": self.next}
+        return known | self.assessment.model_dump() | {"evidence": self.evidence.model_dump()}
+
+
+class Survey(Survivors):
+    def __init__(
+        self, repo: Path, config_file: Path | None, *, agent: bool, gates: bool, tell: Callable[[str], None]
+    ) -> None:
+        """`tell` is given a line before anything slow begins."""
+        super().__init__(repo, config_file)
+        self._agent, self._gates, self._tell = agent, gates, tell
+
+    def assess(self) -> Iterator[Assessed]:
+        worktrees = self.checkout.worktrees()
+        for branch in self.branches:
+            record = record_of(self.database, branch.task)
+            if self.has_landed(branch, record):
+                continue
+            evidence = self._gather(branch.task, bring_in(self.checkout, self.clone, branch.commit), record)
+            uncommitted = tuple(map(one_line, self.checkout.uncommitted(worktrees.get(branch.name))))
+            if uncommitted or not (evidence.ticked and evidence.adds_nothing):
+                yield self._judge(
+                    branch.task, branch.name, evidence.model_copy(update={"uncommitted": uncommitted}), record
+                )
+        for record in self._interrupted():
+            assert record.state.head
+            yield self._judge(record.state.id, None, self._gather(record.state.id, record.state.head, record), record)
+
+    def _interrupted(self) -> Iterator[Record]:
+        query = "SELECT run, id, status FROM tasks WHERE origin != 'host' AND run IN (SELECT id FROM runs WHERE state != 'finished')"
+        for run, task, status in self.database.rows(query):
+            if status in OVER or self.branches_of(task) or self.database.is_live(run):
+                continue
+            record = record_of(self.database, task, run)
+            if record and record.is_open and record.state.head != record.state.base:
+                yield record
+
+    def _gather(self, task: str, head: str, record: Record | None) -> Evidence:
+        config = self.config(record)
+        return gather(self.clone, config, self.tip(config), task, head, record.state if record else None)
+
+    def _judge(self, task: str, branch: str | None, evidence: Evidence, record: Record | None) -> Assessed:
+        state = record.state if record and record.is_open else None
+        run = record.ledger.run if record and state else None
+        untouched = bool(state and state.head == evidence.head)
+        if state and run and state.started and not state.parked and (untouched or not state.holds):
+            # Its run will go on with it, so it is not worth a gate or a call.
+            found = classify.clear_case(evidence) or classify.by_default(evidence, f"run {run} is not done with it")
+            waits = "notes" if state.holds else "status" if self.database.is_live(run) else f"resume --run {run}"
+            return Assessed(task, branch, run, found, evidence, waits)
+        if not evidence.gate and not classify.without_the_gate(evidence):
+            evidence = self._gated(task, evidence, self.config(record))
+        found = classify.clear_case(evidence) or self._opinion(task, evidence, record)
+        command = next_command(task, found, as_its_run_left_it=untouched)
+        if branch and len(self.branches_of(task)) > 1 and not command.startswith("retry"):
+            command += f" --branch {shlex.quote(branch)}"
+        return Assessed(task, branch, run, found, evidence, command)
+
+    def _opinion(self, task: str, evidence: Evidence, record: Record | None) -> Assessment:
+        opinion = opinion_in(record.ledger.fold(assessment_id(task, evidence.head))) if record else None
+        if not opinion and not self._agent:
+            return classify.by_default(evidence, "no agent was asked")
+        if not opinion:
+            config = self.config(record)
+            data = question(self.tip(config), task, record.state if record else None, evidence)
+            self._tell(f"{task}: asking the assessor")
+            try:
+                opinion = ask(
+                    self.checkout.root,
+                    config,
+                    "assessor",
+                    Assessment,
+                    data,
+                    phase="assess",
+                    task=task,
+                    commit=evidence.head,
+                )
+            except UserError as error:
+                return classify.by_default(evidence, one_line(error.cause))
+        return classify.bounded(opinion, evidence)
+
+    def _gated(self, task: str, evidence: Evidence, config: Config) -> Evidence:
+        """The tree that would land now is gated, so a pass is a cache hit for the landing too."""
+        if not config.gates or not evidence.base:
+            return evidence
+        tip = self.tip(config)
+        tick = partial(Roadmap.ticked, task_id=task) if tip.roadmap and task in tip.roadmap.tasks else None
+        change = Change(task, evidence.base, evidence.head, "Assess", edit=tick)
+        candidate = Stacker(self.clone, config.roadmap).candidate(change, tip)
+        result = anyio.run(self._gate, task, config, candidate) if isinstance(candidate, Point) else None
+        if not result:
+            return evidence
+        return evidence.model_copy(update={"gate": "green" if result.green else "red", "gate_output": result.output})
+
+    async def _gate(self, task: str, config: Config, candidate: Point) -> GateResult | None:
+        executor, run = LocalExecutor(self.clone, self.checkout.root), f"{ASKS}/{secrets.token_hex(4)}"
+        gates = Gates(run, config, Database(self.clone.sidecar, create=True), executor, lambda _: None)
+        if (passed := gates.evidence(key := gates.key(candidate.tree))) is not None:
+            return GateResult(green=True, output=passed)
+        if not self._gates:
+            return None
+        self._tell(f"{task}: running the gates")
+        with closing(executor.processes):
+            try:
+                result = await gates.run(gates.announce(candidate.commit, key))
+            finally:  # no journal will come back for this job, so it ends with its caller
+                with anyio.CancelScope(shield=True):
+                    await executor.release_all(run, but=())
+        return GateResult(green=True, output=gates.evidence(key) or "") if result.green else result

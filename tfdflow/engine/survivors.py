@@ -1,0 +1,147 @@
+"""What survives of unlanded work: the task branches, and whatever a journal still knows about their tasks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from tfdflow.engine.charters import resolved_config
+from tfdflow.engine.ledger import Ledger, read_charter
+from tfdflow.jobs.edits import as_text
+from tfdflow.landing.candidates import Point, Stacker
+from tfdflow.landing.targets import open_target
+from tfdflow.model import events
+from tfdflow.model.config import CONFIG_FILE, Config
+from tfdflow.model.errors import UserError
+from tfdflow.model.state import TaskState
+from tfdflow.model.text import one_line
+from tfdflow.recovery.branches import TaskBranch, bring_in, task_branches
+from tfdflow.recovery.evidence import base_of
+from tfdflow.repo.checkout import TASK_BRANCHES, Checkout
+from tfdflow.repo.clone import Clone
+from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar.layout import Sidecar
+
+
+@dataclass(frozen=True)
+class Record:
+    """A task in the run that last had it."""
+
+    ledger: Ledger
+    state: TaskState
+
+    @property
+    def is_open(self) -> bool:
+        return not self.state.landed and not self.state.closed
+
+
+def record_of(database: Database, task: str, run: str | None = None) -> Record | None:
+    """Where several runs list the task, the one that has claimed it, else the latest that has it open."""
+    query = """SELECT run, status FROM tasks JOIN runs ON run = runs.id
+               WHERE tasks.id = ? AND run = coalesce(?, run) ORDER BY started DESC"""
+    if not (rows := database.rows(query, task, run)):
+        return None
+    holder = database.value("SELECT run FROM claims WHERE task = ? AND landed IS NULL", task)
+    ledger = Ledger(database, min(rows, key=lambda row: (row["status"] in OVER, row["run"] != holder))["run"])
+    state = ledger.fold(task)
+    assert state
+    ledger.states[task] = state
+    return Record(ledger, state)
+
+
+class Survivors:
+    """It needs no sidecar, and makes one only when git work is asked of it."""
+
+    def __init__(self, repo: Path, config_file: Path | None = None) -> None:
+        self.checkout, self._config_file = Checkout(repo), config_file
+        self.database = Database(Sidecar.beside(repo))
+        self.remarks: list[str] = []
+        self._tips: dict[tuple[str, str | None, str], Point] = {}
+
+    @cached_property
+    def clone(self) -> Clone:
+        return Clone.of(self.checkout)
+
+    @cached_property
+    def _usual_config(self) -> Config:
+        latest = self.database.find_run()
+        if latest and not self._config_file and not (self.checkout.root / CONFIG_FILE).exists():
+            return read_charter(self.database, latest["id"]).config
+        return resolved_config(self.checkout, self._config_file)
+
+    def config(self, record: Record | None = None) -> Config:
+        """The given file's, else that of the task's run, else the target's, else the latest run's."""
+        return record.ledger.charter.config if record and not self._config_file else self._usual_config
+
+    def tip(self, config: Config) -> Point:
+        key = config.land, config.base, config.roadmap
+        if key not in self._tips:
+            commit = self._fetch(config)
+            has_roadmap = self.clone.git.read(commit, config.roadmap) is not None
+            self._tips[key] = Stacker(self.clone, config.roadmap if has_roadmap else None).point(commit)
+        return self._tips[key]
+
+    def _fetch(self, config: Config) -> str:
+        assert config.base
+        try:
+            return open_target(
+                "branch" if config.land == "branch" else "push", self.clone, self.checkout, config.base
+            ).fetch()
+        except UserError as error:
+            for name in (*[f"tfdflow/{config.base}"] * (config.land == "branch"), f"origin/{config.base}", config.base):
+                if commit := self.checkout.git.resolve(name):
+                    self.remarks.append(f"Going by {name} as it is here: {error.cause}")
+                    return bring_in(self.checkout, self.clone, commit)
+            raise
+
+    @cached_property
+    def branches(self) -> list[TaskBranch]:
+        found = task_branches(self.checkout)
+        if any(branch.name.endswith("-addendum") for branch in found):  # only those need the roadmap to be named
+            return task_branches(self.checkout, self.tip(self.config()).roadmap)
+        return found
+
+    def branches_of(self, task: str) -> list[TaskBranch]:
+        return [branch for branch in self.branches if branch.task == task]
+
+    def has_landed(self, branch: TaskBranch, record: Record | None) -> bool:
+        """Whether all of it is in work that landed. A squash hides that from git, so only the journal can tell."""
+        state = record.state if record else None
+        return bool(state and state.landed and state.head and self.clone.git.is_ancestor(branch.commit, state.head))
+
+    def require_committed(self, worktree: Path | None) -> None:
+        if edits := self.checkout.uncommitted(worktree):
+            cause = f"{worktree} holds edits that are not committed: {one_line(', '.join(edits))}"
+            raise UserError(cause, "Commit them or remove them first.")
+
+    def added_by_hand(self, record: Record) -> TaskBranch | None:
+        """A branch that holds the task's work, and commits of the operator's that its run has not seen."""
+        state = record.state
+        if not state.branch or not state.head:
+            return None
+        worktrees = self.checkout.worktrees()
+        for branch in self.branches_of(state.id):
+            moved = branch.name == state.branch.branch and branch.commit != state.branch.commit
+            if branch.name == state.branch.branch:
+                self.require_committed(worktrees.get(branch.name))
+            if moved or (branch.commit != state.head and self.checkout.git.is_ancestor(state.head, branch.commit)):
+                return branch
+        return None
+
+    def taking_in(self, branch: TaskBranch, record: Record | None, *, finished: bool) -> list[events.Event]:
+        """The events that make a branch its task's work."""
+        self.require_committed(self.checkout.worktrees().get(branch.name))
+        clone, config, task = self.clone, self.config(record), branch.task
+        head = bring_in(self.checkout, clone, branch.commit)
+        if not (base := base_of(clone, self.tip(config).commit, head, record.state if record else None)):
+            raise UserError(f"{branch.name} shares no history with {config.base}", f"Rebase it onto {config.base}.")
+        changed, news = clone.changes(base, head), list[events.Event]()
+        if changed.get(config.roadmap) == "M":  # only the host ticks, and no agent may settle a conflict there
+            roadmap = {config.roadmap: clone.git.read(base, config.roadmap) or b""}
+            head = clone.write(head, clone.tree(head), roadmap, "Leave the roadmap to the host")
+            news.append(events.Noted(task=task, text=f"the edits of {branch.name} to {config.roadmap} are left out"))
+        if not (paths := as_text(clone.changes(base, head))):
+            raise UserError(f"{branch.name} changes nothing", "Commit the work on it first.")
+        news.append(events.Adopted(task=task, base=base, head=head, changed=paths, finished=finished))
+        if branch.name.startswith(TASK_BRANCHES):  # which are deleted when their work lands
+            news.append(events.BranchKept(task=task, branch=branch.name, commit=branch.commit))
+        return news

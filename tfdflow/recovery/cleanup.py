@@ -1,0 +1,90 @@
+"""Freeing disk. Only what can be made again goes: idle worktrees, and the logs of work that is over."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfdflow.repo.pool import Pool
+from tfdflow.repo.worktree import remove_tree
+from tfdflow.sidecar import locks
+from tfdflow.sidecar.database import OVER, Database
+
+_HOLDER = "_gc/worktree"
+_ABANDONED_SECONDS = 3600
+"""After this long, a job outside any run that holds a worktree and runs nothing has lost its caller."""
+
+
+@dataclass(frozen=True)
+class Freed:
+    kind: str
+    name: str
+    size: int = 0
+
+
+def size_of(*paths: Path) -> int:
+    total = 0
+    for path in paths:
+        for folder, _, names in os.walk(path):
+            for name in names:
+                with suppress(OSError):
+                    total += Path(folder, name).lstat().st_size
+    return total
+
+
+def free_worktrees(database: Database, pool: Pool, *, dry_run: bool) -> Iterator[Freed]:
+    """A leased worktree may hold edits that exist nowhere else, so it stays for as long as its run is unfinished."""
+    with locks.held(database.sidecar.lock("gc")):
+        leases = {name: job for job, name in pool.leases().items()}
+        for name in sorted(pool.names()):
+            if (job := leases.get(name)) and not _is_abandoned(database, job):
+                continue
+            worktree = pool.worktree(name)
+            temp, record = worktree.path.with_suffix(".tmp"), worktree.path.with_suffix(".setup")
+            freed = Freed("worktree", name, size_of(worktree.path, temp))
+            if not dry_run:
+                pool.release(_HOLDER)  # an earlier gc may have died with it
+                if job:
+                    pool.release(job)
+                if not pool.lease_if_idle(_HOLDER, name):
+                    continue
+                remove_tree(record)
+                remove_tree(temp)
+                worktree.remove()
+                pool.release(_HOLDER)
+            yield freed
+
+
+def _is_abandoned(database: Database, job: str) -> bool:
+    folder = database.sidecar.job(job)
+    if not all(map(locks.is_free, folder.glob("*.lock"))):
+        return False
+    state = database.value("SELECT state FROM runs WHERE id = ?", job.partition("/")[0])
+    return state == "finished" if state else _age(folder) > _ABANDONED_SECONDS
+
+
+def _age(folder: Path) -> float:
+    try:
+        return time.time() - folder.stat().st_mtime
+    except FileNotFoundError:
+        return float("inf")
+
+
+def free_logs(database: Database, pool: Pool, days: float, *, dry_run: bool) -> Iterator[Freed]:
+    """The journal and the operator's notes stay, and so do all the logs of a task that is still open."""
+    sidecar = database.sidecar
+    for jobs in sorted(sidecar.root.glob("runs/*/jobs")):
+        run = jobs.parent.name
+        folders = [folder for folder in jobs.glob("*/*") if _age(folder) > days * 86400]
+        # Read after the listing, so that a job which starts meanwhile is in neither.
+        statuses = database.mapping("SELECT id, status FROM tasks WHERE run = ?", run)
+        in_use = [*pool.leases(), *(row[0] for row in database.rows("SELECT job FROM open_gates"))]
+        busy = {folder for job in in_use for folder in (sidecar.job(job), sidecar.job(job).parent)}
+        old = [each for each in folders if each not in busy and statuses.get(each.parent.name, "done") in OVER]
+        if old:
+            freed = Freed("logs", run, size_of(*old))
+            for folder in () if dry_run else old:
+                remove_tree(folder)
+            yield freed
