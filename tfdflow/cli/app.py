@@ -20,6 +20,7 @@ COMMAND_MODULES: tuple[str, ...] = (
     "run",
     "reports",
     "control",
+    "dashboard",
     "recovery",
     "init",
     "demo",

@@ -1,0 +1,128 @@
+"""One task in full: where it is in its workflow, its plan, its diff, and what reviewers and gates said."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from tfdflow.engine.decide import next_steps
+from tfdflow.engine.ledger import Ledger
+from tfdflow.model.errors import UserError
+from tfdflow.model.state import TaskState
+from tfdflow.repo.git import Git, GitError
+from tfdflow.sidecar.files import tail
+from tfdflow.views.history import OPEN
+from tfdflow.views.logs import output_files, recent_activity
+from tfdflow.views.picture import Picture
+from tfdflow.views.runs import Facts, task_events, worker_of
+
+MAX_DIFF_LINES, MAX_DIFF_FILES, MAX_LINE_LENGTH = 3000, 100, 1000
+OUTPUT_BYTES = 200_000
+_LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
+
+
+class TaskPicture:
+    def __init__(self, run: Picture, ledger: Ledger, task: str) -> None:
+        if task not in run.tasks or not (state := ledger.fold(task)):
+            raise UserError(f"run {run.id} has no task '{task}'", "See its tasks with `tfdflow status`.")
+        self._run, self._sidecar = run, run.database.sidecar
+        self.id, self.state, self.facts, self.life = task, state, run.tasks[task], run.history.lives[task]
+
+    @property
+    def needed_by(self) -> list[str]:
+        return [name for name, other in self._run.tasks.items() if self.id in other["needs"]]
+
+    @property
+    def nodes(self) -> list[Facts]:
+        return node_facts(self.state)
+
+    @property
+    def diff(self) -> list[Facts]:
+        return diff_facts(self._sidecar.clone, self.state)
+
+    @property
+    def activity(self) -> list[Facts]:
+        """What each job that is under way said last."""
+        return [
+            {"job": job, "worker": worker_of(self._sidecar, job.id), "lines": recent_activity(self._sidecar, job.id)}
+            for job in (*self.life.jobs, *self.life.gates)
+            if job.end == OPEN
+        ]
+
+    @property
+    def gate_output(self) -> str:
+        """What the gates last said of this task. The journal has it even if they ran elsewhere, or were cached."""
+        hosted = {name for name, node in self.state.workflow.nodes.items() if node.phase in ("gate", "integrate")}
+        rulings = task_events(self._run.database, self._run.id, self.id, "Ruled")
+        said = (
+            ruling.get("evidence") or "\n".join(finding["text"] for finding in ruling.get("findings", ()))
+            for ruling in reversed(rulings)
+            if ruling["node"] in hosted
+        )
+        return next(filter(None, said), "")
+
+
+def job_facts(run: Picture, name: str) -> Facts:
+    """A job of the run, with the end of each of its outputs."""
+    if not (job := next((job for job in run.history.jobs() if job.id == name), None)):
+        raise UserError(f"there is no job '{name}'", "A task's page lists its jobs.")
+    files = [
+        {"name": file.name, "text": text, "cut": file.stat().st_size > OUTPUT_BYTES}
+        for file in output_files(run.database.sidecar, name)
+        if (text := tail(file, OUTPUT_BYTES))
+    ]
+    return {"span": run.timeline.of_job(job), "files": files}
+
+
+def node_facts(state: TaskState) -> list[Facts]:
+    """Each node of the task's workflow, with one of the statuses that a task can have."""
+    due = {name for name, _ in next_steps(state)}
+
+    def status(name: str) -> str:
+        if state.parked and state.parked.node == name:
+            return "parked"
+        if name in state.holds:
+            return "approval"
+        if any(node == name for node, _ in state.open_jobs):
+            return "working"
+        if not state.applies(name):
+            return "skipped"
+        if state.refusals(name):
+            return "refused"
+        if name in due:
+            return {"gate": "gating", "integrate": "landing"}.get(state.workflow.nodes[name].phase, "waiting")
+        return "passed" if state.results[name] and state.passed(name) else "waiting"
+
+    return [{"name": name, "status": status(name), "rounds": state.rounds[name]} for name in state.workflow.order]
+
+
+def diff_facts(clone: Path, state: TaskState) -> list[Facts]:
+    """The commit that landed, or else the work so far. A file past the page's limits has no `lines`."""
+    old, new = (f"{state.landed}^", state.landed) if state.landed else (state.base, state.head)
+    try:
+        return _diff(clone, old, new) if old and new and clone.exists() else []
+    except GitError:  # `tfdflow gc` has removed the commits
+        return []
+
+
+@lru_cache(maxsize=16)
+def _diff(clone: Path, old: str, new: str) -> list[Facts]:
+    git = Git(clone, [("core.bigFileThreshold", "1m")], GIT_DIR=str(clone), GIT_LITERAL_PATHSPECS="1")
+    files: list[Facts] = []
+    room = MAX_DIFF_LINES
+    for entry in git.fields("diff-tree", "-r", "-z", "--numstat", old, new):
+        added, removed, path = entry.split("\t", 2)
+        file: Facts = {"path": path, "added": added, "removed": removed, "lines": []}
+        if added != "-" and (size := int(added) + int(removed)) <= room and len(files) < MAX_DIFF_FILES:
+            room -= size
+            patch = git.raw("diff-tree", "-p", old, new, "--", path).decode(errors="replace")
+            file["lines"] = diff_lines(patch[patch.find("\n@@") :])
+        files.append(file)
+    return files
+
+
+def diff_lines(patch: str) -> list[tuple[str, str]]:
+    """Each line with its kind. A line that is cut says so."""
+    return [
+        (_LINE_KINDS.get(line[0], ""), line[:MAX_LINE_LENGTH] + " … (cut)" * (len(line) > MAX_LINE_LENGTH))
+        for line in patch.split("\n")
+        if line
+    ]
