@@ -146,9 +146,9 @@ class JobFinished(Event):
         return f"{self.node} {self.item}".strip() + f": {result}"
 
     def is_noteworthy(self) -> bool:
-        """Any fault but those that pause or stop the agent, which have a note of their own."""
+        """A fault, unless it comes with a pause or a stop, which has a note of its own."""
         fault = self.outcome.answer.fault
-        return fault is not None and fault.kind not in ("limit", "overload", "unusable")
+        return fault is not None and fault.kind not in ("limit", "overload", "unusable", "interrupted")
 
 
 class Ruled(Event):
