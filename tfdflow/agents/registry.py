@@ -9,14 +9,14 @@ from typing import cast
 from tfdflow.agents.adapter import Adapter
 from tfdflow.agents.faults import missing_program
 from tfdflow.agents.models import proof
-from tfdflow.agents.programs import VENDORS, program
+from tfdflow.agents.programs import VENDORS, ask, command_line, program
 from tfdflow.agents.reading import event
 from tfdflow.model.calls import Fault
 from tfdflow.model.config import Agent
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import one_line
 
-__all__ = ["activity", "adapter_for", "check", "installed", "program", "proof"]
+__all__ = ["activity", "adapter_for", "check", "installed", "program", "proof", "version"]
 
 
 def adapter_for(kind: str) -> Adapter:
@@ -45,6 +45,14 @@ def check(agent: Agent, env: Mapping[str, str], *, writes: bool = True) -> list[
         return cast(list[Fault], _module(agent.kind).check(agent, env, writes))
     except UserError as error:
         return [Fault(kind="unusable", text=error.cause, fix=error.fix)]
+
+
+def version(agent: Agent, env: Mapping[str, str]) -> str:
+    """Only a built-in CLI is asked, since any other program might take the question for a call."""
+    if agent.kind in ("command", "acp"):
+        return f"runs {program(agent)}"
+    said = ask([*command_line(agent), "--version"], {**env, **agent.env}).stdout.strip().partition("\n")[0]
+    return f"runs {program(agent)}, version {one_line(said, 80) or 'unknown'}"
 
 
 def activity(kind: str, line: str) -> str | None:

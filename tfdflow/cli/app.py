@@ -24,6 +24,7 @@ COMMAND_MODULES: tuple[str, ...] = (
     "recovery",
     "init",
     "demo",
+    "doctor",
     "layers",
     "roadmap",
     "team",

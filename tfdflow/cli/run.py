@@ -64,7 +64,7 @@ def start(
             say(launch_text(facts) if prepared.tasks else "\n".join([*prepared.notices, idle]), error=as_json)
         if dry_run or not prepared.tasks:
             raise typer.Exit(int(prepared.kept_by_others and not dry_run))
-        prepared.notices += preflight.check_launch(prepared.site, prepared.charter)
+        prepared.notices += preflight.check_launch(prepared.site, prepared.charter, _warn)
         lock = launch.take_over(prepared.site.clone.sidecar, prepared.id)
         database = launch.begin(prepared)
     if detach:
@@ -113,7 +113,7 @@ def resume(
     try:
         site = launch.reopen(database, run, config)
         if not locked:
-            notes = preflight.check_launch(site, read_charter(database, run))
+            notes = preflight.check_launch(site, read_charter(database, run), _warn)
             journal.append(RunChanged(state="running", reason="resumed"), *(Noted(text=text) for text in notes))
     except UserError as error:
         journal.append(RunChanged(state="paused", reason=str(error)))
@@ -122,6 +122,10 @@ def resume(
         return _detach(database, run, lock, wait=wait, as_json=as_json)
     say("\n".join([f"Resuming run {run}, which lands on {site.target.name}.", *site.target.remarks]), error=as_json)
     raise typer.Exit(_coordinate(site, database, run, processes, heard_from=heard_from, wait=wait, as_json=as_json))
+
+
+def _warn(text: str) -> None:
+    say(text, error=True)
 
 
 def _detach(database: "Database", run: str, lock: int, *, wait: bool, as_json: bool) -> None:

@@ -75,7 +75,7 @@ def prepare(request: Request, *, dry_run: bool = False) -> Iterator[Launch]:
     config = request.resolved or resolved_config(checkout, request.config)
     charter = draw_up(checkout, config, request.workflow, goal=is_goal, config_file=request.config)
     with tempfile.TemporaryDirectory(prefix="tfdflow-") as scratch:
-        clone = Clone.scratch(checkout, Path(scratch)) if dry_run else _open_clone(checkout)
+        clone = Clone.scratch(checkout, Path(scratch)) if dry_run else open_clone(checkout)
         site = Site(checkout, clone, config, uses_roadmap=not is_goal, new_run=True)
         database = Database(Sidecar.beside(checkout.root), create=not dry_run)
         launch = Launch(
@@ -92,7 +92,7 @@ def prepare(request: Request, *, dry_run: bool = False) -> Iterator[Launch]:
         yield launch
 
 
-def _open_clone(checkout: Checkout) -> Clone:
+def open_clone(checkout: Checkout) -> Clone:
     clone = Clone.of(checkout)
     sidecar = clone.sidecar
     # Every process that uses the clone shares this lock until it exits, so whoever gets it alone is alone.
@@ -233,7 +233,7 @@ def reopen(database: Database, run: str, config_file: Path | None = None) -> Sit
         charter = charter.model_copy(update={"config": new})
         write_charter(database, run, charter)
         Journal(database, run).append(events.Noted(text="\n".join([f"config changed, from {config_file}", *changes])))
-    return Site(checkout, _open_clone(checkout), charter.config, uses_roadmap=charter.uses_roadmap)
+    return Site(checkout, open_clone(checkout), charter.config, uses_roadmap=charter.uses_roadmap)
 
 
 def _flat(table: dict[str, object], prefix: str = "") -> dict[str, str]:

@@ -64,7 +64,8 @@ class Forge:
         """`env` is the whole environment that gh gets."""
         self._api = Api(remote_url, env)
 
-    async def check_access(self) -> None:
+    async def check_access(self) -> str:
+        """Returns the repository's name."""
         found = await self._api.call("GET", "")
         name = self._api.repository = found["full_name"]  # it may have been renamed or moved
         if found.get("archived"):
@@ -74,6 +75,7 @@ class Forge:
                 f"gh's account may not write to {name}",
                 f"Ask for write access, or change account: gh auth login --hostname {self._api.host}",
             )
+        return f"{self._api.host}/{name}"
 
     async def find(self, branch: str) -> Pull | None:
         """The open request from `branch`, else its latest."""

@@ -65,11 +65,13 @@ class PushTarget:
                 return None
             raise remote_error(f"cannot fetch origin/{branch}", error.words) from None
 
-    def push(self, commit: str, branch: str, expected: str, *options: str) -> str | None:
+    def push(self, commit: str, branch: str, expected: str, *, dry_run: bool = False) -> str | None:
         """Move a remote branch if it is at `expected`. Returns git's words if it did not move."""
         ref = f"refs/heads/{branch}"
+        if not dry_run and (refusal := self._clone.push_lfs(self.push_url, commit, ref, self._seen)):
+            return refusal
         lease = f"--force-with-lease={ref}:{expected}"
-        command = ("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", lease, *options)
+        command = ("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", lease, *["--dry-run"] * dry_run)
         done = self._clone.git.attempt(*command, "--", self.push_url, f"{commit}:{ref}", seconds=NETWORK_SECONDS)
         return (done.err or "git push failed") if done.status else None
 

@@ -29,6 +29,8 @@ async def has_something_to_land(step: Step) -> bool:
         if not (adds := any(decision.action != "drop" for decision in decided)):
             step.record(Closed, how="done", reason="it adds nothing to the roadmap")
         return adds
+    if state.spec.origin == "host":
+        return True  # it lands only files that the host writes
     if state.base and state.head and await run_sync(tree, state.base) != await run_sync(tree, state.head):
         return True
     said = "\n".join(reply.get("summary", "") for reply in state.replies(state.workflow.builders))

@@ -1,41 +1,14 @@
-"""Checks made before any money is spent."""
+"""What the user has locally that a run will not build on."""
 
-import re
 import shlex
-from pathlib import Path
 
-from tfdflow.agents.registry import check
 from tfdflow.engine.site import Site
-from tfdflow.jobs.secrets import job_environment
 from tfdflow.landing.targets import BranchTarget
-from tfdflow.model.charter import Charter
-from tfdflow.model.errors import UserError
 from tfdflow.model.text import count
-from tfdflow.repo.git import Git
-
-OLDEST_GIT = (2, 38)
-
-
-def check_git() -> None:
-    version = Git(Path("/"))("version")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
-        raise UserError(f"{version} cannot merge without a checkout", "Install git 2.38 or later.")
-
-
-def check_launch(site: Site, charter: Charter) -> list[str]:
-    """Raises for what would stop the run. Returns lines for the operator's notes."""
-    config = charter.config
-    site.clone.check_identity(site.tip.commit)
-    env = job_environment(config.pass_env)
-    for binding in (*config.roles.values(), *config.routes):
-        faults = [check(config.agent(name), env) for name in binding.agent]
-        if faults and all(faults) and not config.executor.temporal:
-            raise UserError(f"{binding.agent[0]} cannot be used: {faults[0][0].text}", faults[0][0].fix)
-    return ["preflight passed: git, identity, agents"]
 
 
 def unseen_work(site: Site, *, uses_roadmap: bool) -> list[str]:
-    """What the user has locally that the run will not build on, each with the command that mends that."""
+    """Each notice has the command that mends it."""
     config, checkout, target = site.config, site.checkout, site.target
     upstream = target.upstream if isinstance(target, BranchTarget) else target.name
     base, path = shlex.quote(config.base or ""), shlex.quote(config.roadmap)

@@ -1,0 +1,42 @@
+"""`tfdflow doctor`."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from tfdflow.cli import completion
+from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, say, say_json
+from tfdflow.model.text import count
+
+commands = typer.Typer()
+
+
+@commands.command()
+def doctor(
+    repo: Repo = HERE,
+    config: ConfigFile = None,
+    workflow: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Check for this workflow.", autocompletion=completion.workflows),
+    ] = None,
+    probe: Annotated[
+        bool, typer.Option("--probe", help="Have every builder prove again that it can write, at one call each.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Check git, the gates' tools, the agents, push access and disk, as each launch does."""
+    from tfdflow.engine.doctor import diagnose
+    from tfdflow.engine.launch import Request
+
+    checks = diagnose(Request(repo, config, workflow), partial(say, error=True), probe_everyone=probe)
+    failed, warnings = (sum(check.status == status for check in checks) for status in ("failed", "warning"))
+    if as_json:
+        say_json({"ok": not failed, "checks": list(map(asdict, checks))})
+    else:
+        for check in checks:
+            say(f"{check.status:<9}" + str(check).replace("\n", "\n" + " " * 11))
+        verdict = f"Not ready: {count(failed, 'check')} failed" if failed else "Ready to run"
+        say(f"\n{verdict}" + f", with {count(warnings, 'warning')}" * bool(warnings) + ".")
+    raise typer.Exit(2 if failed else 0)

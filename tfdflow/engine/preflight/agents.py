@@ -1,0 +1,61 @@
+"""Whether the agents that a run's roles name are installed and logged in."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from tfdflow.agents import registry
+from tfdflow.engine.casting import binding_for
+from tfdflow.engine.preflight.check import Check
+from tfdflow.engine.site import Site
+from tfdflow.jobs.secrets import job_environment
+from tfdflow.model.calls import Fault
+from tfdflow.model.charter import Charter
+from tfdflow.model.config import Binding
+from tfdflow.model.workflow import OPERATOR
+
+
+@dataclass(frozen=True)
+class Use:
+    binding: Binding
+    writes: bool
+
+
+def uses(charter: Charter) -> list[Use]:
+    """A run that builds nothing, such as a review, never starts the other workflows' builders either."""
+    config, builds = charter.config, bool(charter.workflows[charter.workflow].builders)
+    nodes = [node for workflow in charter.workflows.values() for node in workflow.nodes.values()]
+    found = [
+        Use(binding_for(config, node.role, node.phase), node.phase == "implement")
+        for node in nodes
+        if node.role and node.role != OPERATOR
+    ]
+    found += [Use(route, writes=True) for route in config.routes if route.agent]
+    return [use for use in found if builds or not use.writes]
+
+
+def check_agents(site: Site, charter: Charter) -> list[Check]:
+    config, needed = charter.config, uses(charter)
+    env = job_environment(config.pass_env)
+    names = list(dict.fromkeys(name for use in needed for name in use.binding.agent))
+    builders = {name for use in needed if use.writes for name in use.binding.agent}
+
+    def faults_of(name: str) -> list[Fault]:
+        return registry.check(config.agent(name), env, writes=name in builders)
+
+    with ThreadPoolExecutor() as threads:
+        versions = threads.map(lambda name: registry.version(config.agent(name), env), names)
+        faults = dict(zip(names, threads.map(faults_of, names), strict=True))
+    faulty = {name for name in names if faults[name]}
+    return [
+        check
+        for name, version in zip(names, versions, strict=True)
+        for check in [unusable(name, fault, needed, faulty) for fault in faults[name]]
+        or [Check(f"agent {name}", "ok", version)]
+    ]
+
+
+def unusable(name: str, fault: Fault, needed: list[Use], faulty: set[str]) -> Check:
+    """It stops the launch only if some role is left with no agent."""
+    if any(name in use.binding.agent and faulty.issuperset(use.binding.agent) for use in needed):
+        return Check(f"agent {name}", "failed", fault.text, fault.fix)
+    return Check(f"agent {name}", "warning", f"{fault.text}; the other agents of its roles take its calls", fault.fix)
