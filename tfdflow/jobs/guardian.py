@@ -34,23 +34,31 @@ _LINUX = sys.platform == "linux"
 
 
 def tagged(prefix: str) -> list[psutil.Process]:
-    """The command's processes, known by their environment, for when ancestry cannot tell."""
+    """The command's processes, known by their environment or their parent's, for when no subreaper can tell."""
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             if process.environ().get(TAG) == prefix:
-                found.append(process)
+                found += [process, *process.children(recursive=True)]
     return found
+
+
+def _lives(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def end_all(prefix: str, *, as_parent: bool = False) -> None:
     """Ask the command's processes to end, then make them. psutil checks each start time before it signals."""
     deadline, asked = time.monotonic() + GRACE_SECONDS, set[psutil.Process]()
     while time.monotonic() < deadline + 30:
-        if as_parent and not _reap({}) and _LINUX:
-            return
-        alive = psutil.Process().children(recursive=True) if as_parent and _LINUX else tagged(prefix)
-        if not alive:
+        has_children = as_parent and _reap({})
+        if as_parent and _LINUX:
+            if not has_children:
+                return
+            alive = set(psutil.Process().children(recursive=True))
+        elif not (alive := set(filter(_lives, {*tagged(prefix), *asked}))):
             return
         for process in alive:
             with suppress(psutil.Error):
@@ -72,7 +80,7 @@ def _reap(statuses: dict[int, int]) -> bool:
     return True
 
 
-def _watch(pid: int, prefix: str, order: dict[str, Any], bell: int) -> tuple[int, str]:
+def _watch(pid: int, prefix: str, order: dict[str, Any], bell: int, outputs: set[int]) -> tuple[int, str]:
     """Wait for the command. Returns its status and, if it has to be ended early, why."""
     began = heard = time.monotonic()
     size, statuses = 0, dict[int, int]()
@@ -81,9 +89,7 @@ def _watch(pid: int, prefix: str, order: dict[str, Any], bell: int) -> tuple[int
         if pid in statuses:
             return statuses[pid], ""
         now = time.monotonic()
-        if (
-            grown := sum(Path(prefix + end).stat().st_size for end in (".out", ".err") if Path(prefix + end).exists())
-        ) != size:
+        if (grown := sum(os.fstat(output).st_size for output in outputs)) != size:
             size, heard = grown, now
         late, idle = now - began >= order["seconds"], now - heard >= (order["idle_seconds"] or float("inf"))
         lingers = order["last_words"] and (late or idle or now - heard >= LINGER_SECONDS)
@@ -119,7 +125,7 @@ def _guard(prefix: str, order: dict[str, Any]) -> None:
             os.write(err, f"cannot start {order['argv'][0]}: {error}\n".encode(errors="replace"))
             status, cut = 127, ""
         else:
-            status, cut = _watch(child.pid, prefix, order, bell)
+            status, cut = _watch(child.pid, prefix, order, bell, {out, err})
     finally:
         end_all(prefix, as_parent=True)
     ending = {"status": status, "cut": cut, "began": began, "ended": time.time()}
