@@ -50,7 +50,8 @@ def reason_to_park(state: TaskState) -> Park | None:
         if refusals := state.refusals(name):
             evidence = "\n".join(f"[{f.severity}] {f.text}" for result in refusals for f in result.findings)
             if any(result.verdict == "fail" for result in refusals) or not node.revise:
-                return Park(name, f"{name} refused the work", evidence)
+                deed = "is blocked" if node.phase == "implement" else "refused the work"
+                return Park(name, f"{name} {deed}", evidence)
             if state.rounds[name] > node.rounds:
                 return Park(name, f"{name} still refuses the work after {count(node.rounds, 'round')}", evidence)
     for key, faults in state.faults.items():

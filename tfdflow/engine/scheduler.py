@@ -244,7 +244,8 @@ class Scheduler:
                 self.ledger.record(events.Closed(task=state.id, how="done"))
             return True
         if outdated := outdated_assumptions(state, self._graph):
-            reviews = state.workflow.of_phase("review", state.workflow.planning)
+            # A refusal stands: the plan is about to be made again, and asking twice would cost it a round.
+            reviews = [r for r in state.workflow.of_phase("review", state.workflow.planning) if not state.refusals(r)]
             why, wasted = f"{', '.join(outdated)} had a fix", sum(len(state.results[name]) for name in reviews)
             self.ledger.record(events.Reset(task=state.id, nodes=tuple(reviews), why=why, wasted=wasted))
         return False

@@ -30,6 +30,8 @@ class Change:
     """The tick, or triage's new tasks. It is applied to whichever roadmap lies beneath, so it never conflicts."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     """Further files that the host writes, such as the approved plan."""
+    derived: Callable[[str], Mapping[str, bytes]] | None = field(default=None, compare=False)
+    """Files that depend on the commit beneath, such as a wiki's hash chain."""
     onto: Point | None = field(default=None, compare=False)
     """For a pull request: what to build on instead of the tip. Such a change is gated alone."""
 
@@ -65,6 +67,11 @@ class Stacker:
             except (KeyError, ValueError) as error:
                 return Obstacle(problem=f"the roadmap has changed, and its edit no longer applies: {error}")
             files[self._roadmap_path] = roadmap.data
+        if change.derived:
+            try:
+                files |= change.derived(parent.commit)
+            except UserError as error:
+                return Obstacle(problem=str(error))
         merge = self.clone.replay(change.base, change.head, parent.commit)
         if conflicts := tuple(path for path in merge.conflicts if path not in files):
             return Obstacle(conflicts)
