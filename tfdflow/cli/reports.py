@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import nullcontext, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -71,18 +71,18 @@ def notes(
 ) -> None:
     """Show what needs a decision, and what is new."""
     from tfdflow.views.handover import notes_text
-    from tfdflow.views.notes import add_note, notes_facts, review, wait_for_a_decision
+    from tfdflow.views.notes import add_note, checked_note, notes_facts, review, wait_for_a_decision
 
     database = Database(Sidecar.beside(repo))
     if not (latest := database.find_run()):
         if add is not None:
             raise UserError("notes belong to a run", _there_was_none(database))
         _no_run(database, as_json, decisions=[], runs=[])
+    add = add if add is None else checked_note(add)  # before any news is marked as read
     wait_for_a_decision(database, wait)
-    with database.transaction() if reviewed else nullcontext():  # a refused note leaves the news unread
-        facts = review(database) if reviewed else None
-        if add is not None:  # after the review, so that the next operator sees it
-            add_note(database, latest["id"], add)
+    facts = review(database) if reviewed else None
+    if add is not None:  # after the review, so that the next operator sees it
+        add_note(database, latest["id"], add)
     facts = facts or notes_facts(database)
     if as_json:
         return say_json(facts)
@@ -109,7 +109,8 @@ def logs(
     from tfdflow.views.logs import Log, log_lines, raw_lines, raw_output, run_with
 
     if task and (Path(task) / ".git").exists():  # as the other reports take it
-        task, repo = None, Path(task)
+        repo = Path(task)
+        task = None
     database = Database(Sidecar.beside(repo))
     if job is not None:
         if task or follow:

@@ -5,9 +5,9 @@ from typing import Any
 
 from tfdflow.engine.casting import binding_for
 from tfdflow.engine.launch import Launch
-from tfdflow.model.text import count, one_line
+from tfdflow.model.text import count
 from tfdflow.model.workflow import OPERATOR
-from tfdflow.views.words import duration, fitted
+from tfdflow.views.words import cut, duration, fitted, table
 
 LISTED_TASKS = 12
 
@@ -42,7 +42,8 @@ def launch_facts(launch: Launch) -> dict[str, Any]:
 
 def launch_text(facts: dict[str, Any]) -> str:
     tasks, limits, forecast = facts["tasks"], facts["limits"], facts["forecast"]
-    listed = [f"{task['id']}  {one_line(task['title'], 68 - len(task['id']))}" for task in tasks[:LISTED_TASKS]]
+    id_width = max((len(task["id"]) for task in tasks[:LISTED_TASKS]), default=0)
+    listed = table([(task["id"], cut(task["title"], max(20, 68 - id_width))) for task in tasks[:LISTED_TASKS]])
     roles: dict[str, list[str]] = {}
     for role, agent in facts["agents"].items():
         roles.setdefault(agent, []).append(role)

@@ -19,7 +19,6 @@ from tfdflow.views.words import command
 POLL_SECONDS = 0.2
 NOTHING_IS_LOST = "Nothing new starts, and no work is lost: resume collects the open jobs."
 _LAST_REVIEW = "(SELECT coalesce(max(seq), 0) FROM events WHERE kind = 'NotesReviewed' AND run = runs.id)"
-_VERB_FOR = {"adopt-complete": "adopt", "adopt-partial": "retry", "continue-manual": "open", "discard": "discard"}
 _DECISION: Facts = {
     "task": "",
     "title": "",
@@ -115,7 +114,7 @@ def _task_decisions(database: Database, task: sqlite3.Row) -> Iterator[Facts]:
         parked, assessed, choices = last["Parked"], last.get("Assessed"), [task["next"], f"retry {name}"]
         if assessed and assessed["at"] >= last.get("Retried", {"at": 0})["at"]:
             decision["assessment"] = {key: assessed[key] for key in ("classification", "reason")}
-            choices.insert(0, f"{_VERB_FOR[assessed['classification']]} {name}")
+            choices.insert(0, assessed.get("next") or task["next"])
         choices += [f"open {name}"] * bool(decision["branch"])
         told = {key: parked.get(key, "") for key in ("node", "evidence")}
         if any(event.get("phase") == "review" and event["node"] == told["node"] for event in history):
@@ -184,9 +183,13 @@ def add_note(database: Database, run: str, text: str) -> None:
     from tfdflow.model.events import Noted
     from tfdflow.sidecar.journal import Journal
 
-    if not printable(text).strip():
+    Journal(database, run).append(Noted(text=checked_note(text), by="operator"))
+
+
+def checked_note(text: str) -> str:
+    if not (note := printable(text).strip()):
         raise UserError("the note is empty", "Give its words, as in `tfdflow notes --add 'Left for Monday'`.")
-    Journal(database, run).append(Noted(text=printable(text).strip(), by="operator"))
+    return note
 
 
 def review(database: Database) -> Facts:

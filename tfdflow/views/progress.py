@@ -23,7 +23,7 @@ from tfdflow.views.words import duration, table
 BOARD_SECONDS = 1
 BOARD_ROWS = 16
 BAR_WIDTH = 20
-DRAINING = "Stopping: the jobs under way finish, and no more start. Ctrl-C again ends them now."
+DRAINING = "Stopping when the jobs under way finish. Ctrl-C again ends them now."
 _STYLES = {events.Landed: "green", events.Parked: "red", events.Held: "yellow", events.OperatorAsked: "bold"}
 
 
@@ -91,7 +91,7 @@ class _LiveView:
 
     def hear(self, event: events.Event) -> None:
         """Routine starts and passes show on the board alone."""
-        fault = isinstance(event, events.JobFinished) and event.outcome.answer.fault
+        fault = isinstance(event, events.JobFinished) and event.is_noteworthy()
         setback = fault or getattr(event, "verdict", "pass") != "pass" or getattr(event, "passed_over", ())
         if (event.noteworthy or setback) and (line := _line(event)):
             self._lines.append(Text(line, "yellow" if setback else _STYLES.get(type(event), "")))

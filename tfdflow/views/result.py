@@ -5,12 +5,12 @@ import shlex
 import sqlite3
 
 from tfdflow.engine.ledger import read_charter
-from tfdflow.model.text import count, one_line
+from tfdflow.model.text import count
 from tfdflow.repo.git import Git
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
 from tfdflow.views.runs import Facts, task_events
-from tfdflow.views.words import git_command, indented, table
+from tfdflow.views.words import cut, git_command, indented, table
 
 
 def result_facts(database: Database, run: sqlite3.Row) -> Facts:
@@ -96,7 +96,7 @@ def result_text(facts: Facts, listed: int | None = None) -> str:
         (f"Landed on {facts['target']}", "commit", facts["landed"]),
         ("Open pull requests", "url", facts["requests"]),
     ):
-        cells = [(r["task"], r[key][:10] if key == "commit" else r[key], one_line(r["title"], 56)) for r in rows]
+        cells = [(r["task"], r[key][:10] if key == "commit" else r[key], cut(r["title"], 56)) for r in rows]
         if shown := cells[:listed]:
             more = [f"and {count(len(cells) - len(shown), 'more task')}"] * (len(cells) > len(shown))
             parts.append([heading, *indented("\n".join([*table(shown), *more]), 2)])

@@ -9,7 +9,7 @@ from tfdflow.sidecar.database import OVER, Database
 from tfdflow.views.notes import NOTHING_IS_LOST
 from tfdflow.views.runs import NEEDS_THE_OPERATOR, Facts, counts_text, run_facts, state_text, urgency, worker_of
 from tfdflow.views.spend import total_spend, total_text, wasted_calls
-from tfdflow.views.words import clock, command, duration, fitted, indented, table
+from tfdflow.views.words import clock, command, cut, duration, fitted, indented, table
 
 LISTED_TASKS = 25
 
@@ -105,7 +105,7 @@ def _task_lines(database: Database, facts: Facts, tasks: list[Facts], listed: in
     """Where there are too many, those that are over are left out first."""
     open_tasks = tasks if len(tasks) <= listed else [task for task in tasks if task["status"] not in OVER]
     shown = sorted(open_tasks, key=lambda task: urgency(task["status"]))[:listed]
-    lines = fitted([(t["id"], t["status"], one_line(t["title"], 24), one_line(t["detail"], 100)) for t in shown])
+    lines = fitted([(t["id"], t["status"], cut(t["title"], 24), one_line(t["detail"], 100)) for t in shown])
     if more := len(tasks) - len(shown):
         every = command(database.sidecar, f"status --all --run {facts['run']}", repo_as_option=False)
         lines.append(f"{count(more, 'task')} not listed: {every}")

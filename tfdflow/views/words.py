@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from tfdflow.model.text import one_line
 from tfdflow.sidecar.layout import Sidecar
 
 NARROWEST_COLUMN = 24
@@ -26,14 +27,34 @@ def clock(at: float) -> str:
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    widths = _widths(rows)
+    padded = ((cell + " " * (width - _cells(cell)) for cell, width in zip(row, widths, strict=True)) for row in rows)
+    return ["  ".join(row).rstrip() for row in padded]
+
+
+def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
+    return [max(map(_cells, column)) for column in zip(*rows, strict=True)]
+
+
+def _cells(text: str) -> int:
+    """Its width on a terminal. Rich is slow to import, and most text does not need it."""
+    if text.removesuffix("…").isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def cut(text: str, cells: int) -> str:
+    """One line that is at most so wide on a terminal."""
+    shortenings = (one_line(text, length) for length in range(cells, 1, -1))
+    return next((line for line in shortenings if _cells(line) <= cells), "…")
 
 
 def fitted(rows: Sequence[Sequence[str]]) -> list[str]:
     """A table whose last column wraps at the terminal's edge. In a pipe, each row stays one line."""
     columns = os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
-    indent = sum(max(map(len, column)) + 2 for column in list(zip(*rows, strict=True))[:-1])
+    indent = sum(width + 2 for width in _widths(rows)[:-1])
     if columns - indent < NARROWEST_COLUMN:
         return table(rows)
     wrapper = textwrap.TextWrapper(columns - indent, break_long_words=False, break_on_hyphens=False)

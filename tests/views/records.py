@@ -1,0 +1,44 @@
+"""Runs written straight into a real journal, for the cases that would be slow to bring about."""
+
+import json
+import time
+
+from tfdflow.model import events
+from tfdflow.model.calls import Answer
+from tfdflow.model.jobs import Outcome
+from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.journal import Journal
+from tfdflow.sidecar.layout import Sidecar
+
+
+class Records:
+    def __init__(self, repo):
+        (repo / ".git").mkdir(parents=True)
+        self.repo, self.database = repo, Database(Sidecar.beside(repo), create=True)
+        self.begin("first")
+
+    def begin(self, run):
+        insert = "INSERT INTO runs (id, started, target, start) VALUES (?, ?, 'tfdflow/main', 'abc')"
+        self.database.rows(insert, run, time.time())
+        self.run, self.append = self.database.find_run(run), Journal(self.database, run).append
+        self.notes_file = self.database.sidecar.notes(run)
+
+    def task(self, task, status="waiting", detail="", needs=(), title="A part"):
+        self.append(events.TaskAdded(task=task, spec=events.Task(id=task, title=title, workflow="roadmap")))
+        update = "UPDATE tasks SET status = ?, detail = ?, needs = ?, next = ? WHERE id = ?"
+        self.database.rows(update, status, detail, json.dumps(needs), f"retry {task}", task)
+
+    def start(self, task, node, role="engineer", **fields):
+        job = {"task": task, "job": f"{self.run['id']}/{task}/{node}.1", "node": node, "role": role, "agent": "mine"}
+        self.append(events.JobStarted(**job, phase="implement", commit="abc", **fields))
+        return job
+
+    def call(self, task, node, role="engineer", **answer):
+        outcome = Outcome(commit="abc", seconds=60, answer=Answer(**answer))
+        self.append(events.JobFinished(**self.start(task, node, role), outcome=outcome))
+
+    def job_file(self, job, name, text):
+        folder = self.database.sidecar.job(job["job"])
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("a") as file:
+            file.write(text)
