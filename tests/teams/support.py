@@ -22,7 +22,7 @@ def skills(root):
 
 
 def propose(root, outcome="Add search", **fields):
-    draft = {"summary": "Two parts", "solo": False, "team": "product", "acceptance": ["Search finds things"]}
+    draft = {"summary": "Two parts", "team": "product", "acceptance": ["Search finds things"]}
     draft |= {"reviewer": "reviewer", "workstreams": [stream()]} | fields
     return complete(TeamDraft(**draft), outcome, folder_reader(root), AGENTS, skills(root))
 

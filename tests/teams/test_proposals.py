@@ -3,7 +3,7 @@ import pytest
 from tests.teams.support import AGENTS, WRITER, profile, propose, skills, stream
 from tests.wiki.support import edit
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import TeamProposal, Workstream
+from tfdflow.model.teams import TeamProposal
 from tfdflow.teams.eligibility import resolve_runtime
 from tfdflow.teams.files import folder_reader
 from tfdflow.teams.proposals import check_unchanged
@@ -37,7 +37,6 @@ def test_every_material_change_gives_a_new_digest(root):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"solo": True}, "solo work"),
         ({"team": "other"}, "unknown team 'other'"),
         ({"reviewer": "nobody"}, "unknown member 'nobody'"),
         ({"reviewer": None}, "and a reviewer"),
@@ -94,11 +93,6 @@ def test_the_default_runtime_is_shown_and_not_written(root):
 def test_only_independent_workstreams_with_disjoint_scopes_may_run_together(root):
     streams = [stream("a"), stream("b", needs=["a"]), stream("c", needs=["b"]), stream("d", writes=["src/a/x.py"])]
     assert propose(root, workstreams=streams).parallel == {"a": (), "b": ("d",), "c": ("d",), "d": ("b", "c")}
-
-
-def test_no_scope_covers_the_teams_own_files():
-    assert Workstream(**stream()).outside_scope(["src/api/a.py", "README.md"]) == ["README.md"]
-    assert Workstream(**stream(writes=["**"])).outside_scope(["a", ".tfd/manifest.yaml"]) == [".tfd/manifest.yaml"]
 
 
 @pytest.mark.parametrize("fields", [{}, {"profiles": [WRITER]}, {"profiles": [WRITER | {"id": "backend"}]}])

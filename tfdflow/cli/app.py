@@ -18,6 +18,7 @@ from tfdflow.model.text import one_line
 # Each module has a `commands` Typer.
 COMMAND_MODULES: tuple[str, ...] = (
     "run",
+    "goals",
     "reports",
     "control",
     "dashboard",

@@ -90,25 +90,39 @@ def propose(
 
 @team.command()
 def confirm(fingerprint: str, repo: RepoOption = HERE, config: ConfigFile = None, as_json: Json = False) -> None:
-    """Confirm the proposal that was shown with this fingerprint."""
+    """Confirm the proposal that was shown with this fingerprint, by `team propose` or by a run."""
     from tfdflow.teams import setup
 
     root = repository_root(repo)
     if not (proposal := setup.pending(root, fingerprint)):
-        raise UserError(f"no proposal with the fingerprint {fingerprint} is waiting", "Propose the team again.")
+        return _confirm_in_a_run(root, fingerprint, as_json)
     setup.confirm(root, proposal, *installed(root, config))
     if as_json:
         say_json({"digest": proposal.digest, "written": proposal.files})
     else:
         say("\n".join([*(f"Wrote {path}" for path in proposal.files), "No member was started. Commit these files."]))
+    return None
+
+
+def _confirm_in_a_run(root: Path, fingerprint: str, as_json: bool) -> None:
+    from tfdflow.engine import operator
+    from tfdflow.model.events import Held
+    from tfdflow.sidecar.database import OVER, Database
+    from tfdflow.sidecar.layout import Sidecar
+
+    query = f"""SELECT events.run, body FROM events JOIN tasks ON tasks.run = events.run AND id = task
+                WHERE kind = 'Held' AND status NOT IN {OVER} AND json_extract(body, '$.exact')
+                AND json_extract(body, '$.fingerprint') GLOB ? ORDER BY seq DESC LIMIT 1"""
+    for run, body in Database(Sidecar.beside(root)).rows(query, f"{fingerprint}*"):
+        hold = Held.model_validate_json(body)
+        advice = operator.answer(root, hold.task, approved=True, node=hold.node, fingerprint=fingerprint, run=run)
+        return say_json({"digest": hold.fingerprint, "run": run, "task": hold.task}) if as_json else say(advice)
+    fix = "See what waits with `tfdflow notes`, or propose the team again."
+    raise UserError(f"no proposal with the fingerprint {fingerprint} is waiting", fix)
 
 
 def installed(root: Path, config: Path | None) -> tuple[list[str], list[Path]]:
-    """The names of the agents, and the folders of the skills."""
-    from typing import get_args
-
     from tfdflow.engine.settings import load_config
-    from tfdflow.model.config import BuiltInAgent
-    from tfdflow.teams.eligibility import skill_folders
+    from tfdflow.teams.eligibility import available
 
-    return list({*load_config(root, config).agents, *get_args(BuiltInAgent)}), skill_folders(root)
+    return available(load_config(root, config), root)

@@ -1,13 +1,15 @@
 """Which agent takes a call: the role's binding, less the agents that are paused or unusable."""
 
 import time
+from typing import get_args
 
 from tfdflow.model.calls import Fault
-from tfdflow.model.config import Binding, Config
+from tfdflow.model.config import Binding, Config, Weight
 from tfdflow.model.errors import UserError
 from tfdflow.model.globs import matching, may_overlap
-from tfdflow.model.replies import WorkItem
+from tfdflow.model.replies import FIX, WorkItem
 from tfdflow.phases.context import Casting, Step
+from tfdflow.phases.team import member_for
 from tfdflow.sidecar.database import Database
 
 MAX_BACKOFF_SECONDS = 900
@@ -27,6 +29,19 @@ def binding_for(config: Config, role: str, phase: str, item: WorkItem | None = N
         if binding.agent:  # what lies beneath is for another agent
             return Binding(agent=binding.agent, model=model, effort=effort)
     raise UserError(f"no agent is set for the role '{role}'", 'Add `default = "<agent>"` under [roles].')
+
+
+def _binding(step: Step) -> Binding:
+    state, node = step.state, step.node
+    if member := member_for(state, step.name, step.item):
+        profile = member.profile
+        return Binding(agent=(member.runtime.agent,), model=profile.model, effort=profile.reasoning_effort)
+    item = state.subjects(step.name).get(step.item) if node.phase == "implement" else None
+    if node.phase == "implement" and step.item == FIX:  # it is routed like all of the work that it mends
+        weight = max((each.weight for each in state.work_items), key=get_args(Weight).index)
+        item = WorkItem.model_construct(id=FIX, title="", writes=sorted(state.changed), weight=weight)
+    assert node.role
+    return binding_for(step.run.config, node.role, node.phase, item if isinstance(item, WorkItem) else None)
 
 
 def _writes_to(item: WorkItem, globs: tuple[str, ...]) -> bool:
@@ -62,9 +77,7 @@ class Roster:
         node, started = step.node, step.state.open_jobs.get(step.key)
         if node.command:
             return bool(started) or self._is_available(node.command)
-        assert node.role
-        item = step.state.subjects(step.name).get(step.item) if node.phase == "implement" else None
-        binding = binding_for(self._config, node.role, node.phase, item if isinstance(item, WorkItem) else None)
+        binding = _binding(step)
         if started:
             step.casting = cast(self._config, binding, started.agent)
             return True

@@ -38,8 +38,12 @@ def resolved_config(checkout: Checkout, file: Path | None, base: str | None = No
         if roadmap.resolve().is_relative_to(checkout.root)
         else roadmap.relative_to(checkout.root)
     )
+    plans = config.plans and os.path.normpath(config.plans)
+    if plans and (plans.startswith("/") or {".", "..", ".git"} & set(plans.lower().split("/"))):
+        fix = 'Name one from its root, as in plans = "docs/execplans".'
+        raise UserError(f"`plans` is '{config.plans}', which is no folder inside the repository", fix)
     return config.model_copy(
-        update={"base": base, "roadmap": path.as_posix(), "limits": limits, "roles": _roles(config)}
+        update={"base": base, "roadmap": path.as_posix(), "plans": plans, "limits": limits, "roles": _roles(config)}
     )
 
 
@@ -60,9 +64,14 @@ def draw_up(
     chosen = workflow or config.workflow or ("standard" if goal else "roadmap")
     in_repo = checkout.root / chosen
     main = library.workflow(str(in_repo) if not workflow and in_repo.is_file() and in_repo.suffix else chosen)
-    # Addenda take the light workflow, unless the operator named one for everything.
-    helpers = ["assess", *([] if goal else ["triage"] if workflow else ["triage", "addendum"])]
-    workflows = {name: library.workflow(name) for name in helpers} | {main.name: main}
+    lands = bool(main.of_phase("integrate"))
+    helpers = {
+        "assess": True,
+        "record": bool(main.team_plan),
+        "triage": lands and not goal,
+        "addendum": lands and not goal and not workflow,  # a workflow named at launch is for every task
+    }
+    workflows = {name: library.workflow(name) for name, wanted in helpers.items() if wanted} | {main.name: main}
     known = [*_PHASES, *library.role_files(), *library.roles]
     for role in config.roles.keys() - known:
         raise UserError(
@@ -71,7 +80,7 @@ def draw_up(
     if not config.roles:
         fix = "Install Claude Code, Codex, Copilot or Gemini, or declare your own under [agents] in tfdflow.toml."
         raise UserError("no agent is configured, and no agent CLI is installed", fix)
-    if main.of_phase("integrate") and not config.gates:
+    if lands and main.gates == "required" and not config.gates:
         fix = 'Set the commands that prove the project sound, such as gates = ["make test"], in tfdflow.toml.'
         raise UserError("there are no gates, so nothing could be shown to work", fix)
     if team_review_mode(checkout.root) == "adversarial-review":
@@ -83,6 +92,19 @@ def draw_up(
         workflow=main.name,
         workflows=workflows,
         roles=library.roles,
+        contract=library.contract() if any(each.contract for each in workflows.values()) else "",
         config_path=config_file.resolve().relative_to(checkout.root).as_posix() if config_file and inside else None,
         uses_roadmap=not goal,
     )
+
+
+def check_input(charter: Charter, *, goal: bool, change: bool) -> None:
+    name, takes = charter.workflow, charter.workflows[charter.workflow].takes
+    if change and takes != "change":
+        raise UserError(f"the workflow {name} is not for reviewing a change", "Give one that says `takes: change`.")
+    if takes == "change" and not change:
+        raise UserError(f"the workflow {name} reviews a change that exists", "Use `tfdflow review BRANCH`.")
+    if takes == "goal" and not goal:
+        raise UserError(f"the workflow {name} is not for roadmap tasks", 'Give it a goal, with --goal "…".')
+    if takes == "host":
+        raise UserError(f"only the host starts the workflow {name}", "See the others with `tfdflow workflow list`.")

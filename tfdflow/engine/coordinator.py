@@ -200,7 +200,7 @@ class Coordinator:
         """Nothing can start now. Is there more to come?"""
         scheduler, database = self._scheduler, self._ledger.database
         scheduler.publish()
-        if self._follow_ups.start_triage(at_the_end=True):
+        if self._follow_ups.start_last_tasks():
             return True
         unfinished = [task for task, standing in scheduler.standings.items() if standing.status not in OVER]
         for task, other in scheduler.claimed.items():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
+from tfdflow.engine.deliveries import start_records
 from tfdflow.engine.scheduler import Scheduler
 from tfdflow.jobs.processes import Command, Processes
 from tfdflow.model import events
@@ -46,6 +47,8 @@ class FollowUps:
             self._scheduler.chore(self.notify, "parked", state.id, event.reason)
         elif isinstance(event, events.Landed | events.Closed):
             self._note_decisions(state)
+            if state.team:
+                start_records(self._run, self._ledger)
             if state.landed and state.branch:
                 self._scheduler.chore(
                     run_sync, self._run.checkout.delete_branch, state.branch.branch, state.branch.commit
@@ -86,6 +89,10 @@ class FollowUps:
             )
             if title := self._database.value(update, words, self._scope, decision.proposal):
                 self._ledger.record(events.Noted(text=f"proposal '{title}' -> {one_line(words)}"))
+
+    def start_last_tasks(self) -> bool:
+        """Nothing else is left to do. Says whether the host added a task."""
+        return start_records(self._run, self._ledger) or self.start_triage(at_the_end=True)
 
     def start_triage(self, *, at_the_end: bool = False) -> bool:
         """Triage the proposals of each step that has settled, one triage at a time. Says whether one was started."""

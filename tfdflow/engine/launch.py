@@ -15,7 +15,7 @@ from pathlib import Path
 
 from tfdflow import __version__
 from tfdflow.engine import forecast, preflight, selection
-from tfdflow.engine.charters import draw_up, resolved_config
+from tfdflow.engine.charters import check_input, draw_up, resolved_config
 from tfdflow.engine.ledger import read_charter, write_charter
 from tfdflow.engine.site import Site
 from tfdflow.model import events
@@ -74,6 +74,7 @@ def prepare(request: Request, *, dry_run: bool = False) -> Iterator[Launch]:
     checkout, is_goal = Checkout(request.repo), request.goal is not None
     config = request.resolved or resolved_config(checkout, request.config)
     charter = draw_up(checkout, config, request.workflow, goal=is_goal, config_file=request.config)
+    check_input(charter, goal=is_goal, change=bool(request.revisions))
     with tempfile.TemporaryDirectory(prefix="tfdflow-") as scratch:
         clone = Clone.scratch(checkout, Path(scratch)) if dry_run else open_clone(checkout)
         site = Site(checkout, clone, config, uses_roadmap=not is_goal, new_run=True)
@@ -223,7 +224,7 @@ def reopen(database: Database, run: str, config_file: Path | None = None) -> Sit
         if fixed := [key for key in ("base", "roadmap", "land") if getattr(new, key) != getattr(old, key)]:
             fix = "Put it back. To change it, skip this run's tasks and start a new run."
             raise UserError(f"`{fixed[0]}` cannot change within a run, and was '{getattr(old, fixed[0])}'", fix)
-        if charter.lands and not new.gates:
+        if charter.lands and old.gates and not new.gates:
             raise UserError(f"{config_file} sets no gates", 'Add them, as in gates = ["make test"].')
         before, after = _flat(old.model_dump(mode="json")), _flat(new.model_dump(mode="json"))
         keys = [key for key in before | after if before.get(key) != after.get(key)]

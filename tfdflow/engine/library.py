@@ -1,23 +1,34 @@
-"""Finding workflows and role prompts: the project's own first, then the built-in ones."""
+"""Finding workflows, role prompts and the engineering contract: the project's own first, then the built-in ones."""
 
 import re
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tfdflow.model.config import PROJECT_FOLDER
-from tfdflow.model.documents import did_you_mean, from_yaml, yaml_line
+from tfdflow.model.documents import did_you_mean, read_yaml, validated, yaml_line
 from tfdflow.model.errors import UserError
 from tfdflow.model.workflow import OPERATOR, Workflow
 from tfdflow.sidecar.files import bundled, read_text
 
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n.*?\n---[ \t]*\n", re.DOTALL)
+MAX_CONTRACT_BYTES = 50_000
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n.*?\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_CLAUDE_AGENTS = ".claude/agents"
+_ALSO_KNOWN_AS = {
+    "engineer": ("fullstack-engineer",),
+    "planner": ("planner-lead",),
+    "product-manager": ("pm",),
+    "delivery-reviewer": ("verifier", "pm"),
+    "accessibility-reviewer": ("a11y-reviewer",),
+    "performance-reviewer": ("perf-reviewer",),
+}
+"""The names under which projects already keep these roles in `.claude/agents`."""
 
 
 class Library:
     def __init__(self, repo: Path | None) -> None:
-        built_in = bundled("workflows")
-        self._workflow_folders = [*([repo / PROJECT_FOLDER / "workflows"] if repo else []), built_in]
-        projects = [repo / PROJECT_FOLDER / "roles", repo / ".claude/agents"] if repo else []
-        self._role_folders = [*projects, built_in / "roles"]
+        self._repo, self._built_in = repo, bundled("workflows")
+        self._workflow_folders = [*([repo / PROJECT_FOLDER / "workflows"] if repo else []), self._built_in]
         self.roles: dict[str, str] = {}
         """The prompts of the workflows loaded so far."""
 
@@ -26,11 +37,17 @@ class Library:
         return dict(sorted({file.stem: file for file in files}.items()))
 
     def role_files(self, beside: Path | None = None) -> dict[str, Path]:
-        folders = [
-            *([beside / "roles"] if beside and beside not in self._workflow_folders else []),
-            *self._role_folders,
-        ]
-        return {file.stem: file for folder in reversed(folders) for file in folder.glob("*.md")}
+        files = _prompts_in(self._built_in / "roles")
+        if self._repo:
+            agents = _prompts_in(self._repo / _CLAUDE_AGENTS)
+            files |= {role: agents[n] for role, names in _ALSO_KNOWN_AS.items() for n in names[::-1] if n in agents}
+            files |= agents | _prompts_in(self._repo / PROJECT_FOLDER / "roles")
+        return files | (_prompts_in(beside / "roles") if beside and beside != self._built_in else {})
+
+    def contract(self) -> str:
+        own = self._repo and self._repo / PROJECT_FOLDER / "contract.md"
+        file = own if own and own.exists() else self._built_in / "contract.md"
+        return read_text(file, MAX_CONTRACT_BYTES).replace("\r\n", "\n")
 
     def workflow(self, name: str) -> Workflow:
         """By name, or by the path of its file."""
@@ -39,18 +56,45 @@ class Library:
         if not file.is_file():
             advice = did_you_mean(name, list(known))
             raise UserError(f"there is no workflow '{name}'{advice}", "See them with `tfdflow workflow list`.")
-        text = read_text(file)
-        workflow = from_yaml(Workflow, text, str(file))
-        roles = self.role_files(file.parent)
+        workflow, roles = self._read(file), self.role_files(file.parent)
         for node_name, node in workflow.nodes.items():
             if node.role in roles:
                 self.roles.setdefault(node.role, prompt_in(roles[node.role]))
             elif node.role and node.role != OPERATOR:
-                place = f"{file}:{yaml_line(text, ('nodes', node_name, 'role'))}"
+                place = f"{file}:{yaml_line(read_text(file), ('nodes', node_name, 'role'))}"
                 cause = f"{place}: unknown role '{node.role}'{did_you_mean(node.role, list(roles))}"
                 raise UserError(cause, f"Write its prompt in {PROJECT_FOLDER}/roles/{node.role}.md.")
         return workflow
 
+    def _read(self, file: Path, extended_by: tuple[Path, ...] = ()) -> Workflow:
+        text = read_text(file)
+        data = read_yaml(text, str(file))
+        if isinstance(data, dict) and "extends" in data:
+            name, chain = str(data.pop("extends")), (*extended_by, file)
+            # A file that takes a built-in workflow's name can still extend it.
+            found = (found for folder in self._workflow_folders for found in folder.glob("*.y*ml"))
+            if not (parent := next((one for one in found if one.stem == name and one not in chain), None)):
+                place, advice = yaml_line(text, ["extends"]), did_you_mean(name, list(self.workflow_files()))
+                cause = f"{file}:{place}: there is no other workflow '{name}' to extend{advice}"
+                raise UserError(cause, "See them with `tfdflow workflow list`.")
+            inherited = self._read(parent, chain).model_dump(mode="json", exclude_unset=True)
+            data = _laid_over(inherited | {"name": file.stem}, data, depth=3)
+        return validated(Workflow, data, str(file), partial(yaml_line, text))
+
+
+def _laid_over(lower: Any, upper: Any, depth: int) -> Any:
+    """Key by key, down to a node's keys. A null removes what it names."""
+    if not (depth and isinstance(lower, dict) and isinstance(upper, dict)):
+        return upper
+    both = lower | {key: _laid_over(lower.get(key), value, depth - 1) for key, value in upper.items()}
+    return {key: value for key, value in both.items() if value is not None}
+
+
+def _prompts_in(folder: Path) -> dict[str, Path]:
+    return {file.stem: file for file in folder.glob("*.md")}
+
 
 def prompt_in(file: Path) -> str:
-    return _FRONT_MATTER.sub("", read_text(file).replace("\r\n", "\n")).strip()
+    if not (prompt := _FRONT_MATTER.sub("", read_text(file).replace("\r\n", "\n")).strip()):
+        raise UserError(f"{file} holds no prompt", "Write the role's instructions in it, or delete it.")
+    return prompt

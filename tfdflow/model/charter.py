@@ -13,6 +13,8 @@ class Charter(Data):
     workflows: dict[str, Workflow]
     roles: dict[str, str]
     """Each role's prompt."""
+    contract: str = ""
+    """The engineering contract, if a workflow asks for it."""
     guides: tuple[str, ...] = ()
     """Files that every agent is pointed to."""
     config_path: str | None = None

@@ -72,6 +72,15 @@ class Plan(Reply):
         return self
 
 
+class Constrained(Reply):
+    constraints: list[str] = []
+    """Headings of the engineering contract's sections that apply. Builders are given only those."""
+
+
+class ConstrainedPlan(Constrained, Plan):
+    pass
+
+
 class Proposal(Reply):
     title: str
     text: str = ""
@@ -97,6 +106,11 @@ class Review(Reply):
 class Built(Reply):
     summary: str
     """What you changed and why, for the commit message."""
+
+
+class Handoff(Built):
+    blocker: str | None = None
+    """Null, unless you cannot finish within your scope. Then say what stops you: a person must act on it."""
 
 
 class Audit(Reply):

@@ -13,6 +13,7 @@ from tfdflow.model import events
 from tfdflow.model.calls import Fault, Session
 from tfdflow.model.globs import matching
 from tfdflow.model.replies import FIX, Finding, Plan, Topic, Verdict, WorkItem
+from tfdflow.model.teams import TeamProposal
 from tfdflow.model.workflow import Workflow
 
 Key = tuple[str, str]
@@ -38,7 +39,9 @@ class TaskState:
     head: str | None = None
     changed: set[str] = field(default_factory=set)
     plan: Plan | None = None
-    team: dict[str, Any] | None = None
+    team: TeamProposal | None = None
+    mended: int = 0
+    """How many of a team's builders have had their turn at what was sent back."""
     results: dict[str, dict[str, Result]] = field(default_factory=lambda: defaultdict(dict))
     earlier: dict[Key, Result] = field(default_factory=dict)
     """Cleared results, for a repeat review to start from."""
@@ -212,6 +215,8 @@ class TaskState:
         node = self.workflow.nodes[event.node]
         if node.phase == "plan":
             self._clear(self.workflow.after[event.node])
+        elif event.item == FIX and event.verdict == "pass" and self.team and self.mended + 1 < len(self.team.builders):
+            self.mended += 1  # no member may mend another's scope, so the findings stand until each has had a turn
         elif node.phase == "implement" and event.verdict == "pass":
             # A review between work items speaks for its own item, so only its refusals are cleared.
             between = {name for name, builder in self.workflow.item_reviews.items() if builder == event.node}
@@ -221,7 +226,8 @@ class TaskState:
                 self.conflicts, self.fixes = (), self.fixes + 1
         self._settle(event.node, event.item, result)
         if node.plans:
-            self.plan, self.team = Plan.model_validate(result.reply), result.reply.get("team")
+            self.plan = Plan.model_validate(result.reply)
+            self.team = TeamProposal.model_validate(result.reply["team"]) if node.reply == "team" else None
             if self.plan.waits_for:
                 self.waits_for.update(self.plan.waits_for)
                 self._clear([event.node])
@@ -235,6 +241,7 @@ class TaskState:
         return {other for name in names for other in (name, *self.workflow.after[name])}
 
     def _clear(self, names: Iterable[str], refusals_only: bool = False) -> None:
+        self.mended = 0
         for name in names:
             self.holds.pop(name, None)
             for item, result in list(self.results[name].items()):

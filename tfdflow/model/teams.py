@@ -3,14 +3,13 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from tfdflow.model.base import Data, Declared
-from tfdflow.model.globs import matching
+from tfdflow.model.replies import Constrained, Plan, WorkItem
 from tfdflow.model.text import printable
 
 TEAMS_FOLDER = ".tfd"
@@ -100,6 +99,7 @@ class NamedProfile(Profile):
 
 
 class Workstream(Data):
+    model_config = ConfigDict(use_attribute_docstrings=True)
     id: Id
     title: Filled
     member: Id
@@ -110,18 +110,17 @@ class Workstream(Data):
     needs: Ids = ()
     handoff: Filled
 
-    def outside_scope(self, paths: Iterable[str]) -> list[str]:
-        """The paths it may not write. No scope covers `.tfd/`, whose changes have confirmations of their own."""
-        paths = set(paths)
-        return sorted(paths - {path for path in matching(self.writes, paths) if path.split("/")[0] != TEAMS_FOLDER})
+    def work_item(self) -> WorkItem:
+        facts = [f"Member: {self.member}", *(f"Accepted when: {text}" for text in self.acceptance)]
+        details = "\n".join([*facts, f"Hand-off: {self.handoff}"])
+        return WorkItem(id=self.id, title=self.title, needs=self.needs, writes=self.writes, details=details)
 
 
-class TeamDraft(Data):
+class TeamDraft(Constrained):
     """A coordinator's reply. Without workstreams it only writes profiles."""
 
     summary: Text
-    solo: bool
-    team: Id | None = None
+    team: Id
     name: Filled | None = None
     """With `purpose`, needed for a new team. Left out, it stays as it is, like `purpose` and `trace`."""
     purpose: Filled | None = None
@@ -176,6 +175,16 @@ class TeamProposal(Confirmable):
     def member(self, member_id: str) -> Member:
         return {member.id: member for member in self.members}[member_id]
 
+    @property
+    def builders(self) -> list[str]:
+        return list(dict.fromkeys(stream.member for stream in self.workstreams))
+
+    def plan(self) -> Plan:
+        """Workstreams are the engine's work items."""
+        summary = "\n".join([self.summary, *(f"Excluded: {text}" for text in self.exclusions)])
+        items = [stream.work_item() for stream in self.workstreams]
+        return Plan(summary=summary, items=items, acceptance=self.acceptance)
+
     def render(self) -> str:
         """Everything that the digest covers, for a person to read."""
         whole = {"outcome", "summary", "acceptance", "scope", "exclusions", "action", "files", "active", "reviewer"}
@@ -225,3 +234,10 @@ class Milestone(Data):
     workstream: Id | None = None
     evidence: tuple[Filled, ...] = ()
     """Commit ids and the like. A review needs some."""
+
+
+class Delivery(Data):
+    """What there is to record once a team's work has landed."""
+
+    proposal: TeamProposal
+    milestones: tuple[Milestone, ...]

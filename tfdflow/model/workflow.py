@@ -45,6 +45,8 @@ class Node(Declared):
     """What a plan node answers with."""
     writes: Globs = ()
     """The only paths that an implement node may change. They may include the roadmap."""
+    produces: Strings = ()
+    """Files that must exist once an implement node is done."""
     check: Literal["roadmap"] | None = None
     """The host reads what an implement node wrote as a roadmap, and sends back its problems."""
 
@@ -63,6 +65,7 @@ class Node(Declared):
             "each": not hosted and self.role != OPERATOR and (self.phase != "plan" or self.reply == "brief"),
             "reply": self.phase == "plan",
             "writes": self.phase == "implement",
+            "produces": self.phase == "implement",
             "check": self.phase == "implement" and bool(self.writes),
         }
         for key, allowed in phases.items():
@@ -78,6 +81,12 @@ class Node(Declared):
 class Workflow(Declared):
     name: Slug
     description: str = ""
+    takes: Literal["task", "goal", "change", "host"] = "task"
+    """Any task; only a goal; a branch or range that exists; or only what the host itself starts."""
+    gates: Literal["required", "optional"] = "required"
+    """With "optional", it may land in a project that has no gates."""
+    contract: bool = False
+    """Its planners, builders and reviewers are given the engineering contract."""
     nodes: dict[Slug, Node] = Field(min_length=1, max_length=200)
 
     @cached_property
@@ -132,6 +141,17 @@ class Workflow(Declared):
             if self.fans_out[name] == self.fans_out[node.revise] == "item" and node.revise in self.builders
         }
 
+    @cached_property
+    def team_plan(self) -> str | None:
+        """The node that proposes a team."""
+        return next((name for name, node in self.nodes.items() if node.reply == "team"), None)
+
+    @cached_property
+    def confirmation(self) -> str | None:
+        """The operator's review of that proposal. Members perform the nodes after it."""
+        asked = (name for name, node in self.nodes.items() if node.role == OPERATOR and node.revise)
+        return next((name for name in asked if self.nodes[name].revise == self.team_plan), None)
+
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
         for name, node in self.nodes.items():
@@ -147,7 +167,29 @@ class Workflow(Declared):
         for name in self.nodes:
             if problem := self._problem(name):
                 raise Misplaced(("nodes", name), problem)
+        if self.takes == "change" and (changing := [*self.builders, *self.of_phase("integrate")]):
+            raise Misplaced(("nodes", changing[0]), "a workflow that takes a change only reports on it")
+        if self.team_plan and (problem := self._team_problem(self.team_plan)):
+            raise Misplaced(("nodes", self.team_plan), problem)
         return self
+
+    def _team_problem(self, name: str) -> str | None:
+        """No workflow file can do without the confirmation, the scopes or the independent review."""
+        always = (None, self.nodes[name].when)
+        if not self.confirmation or self.nodes[self.confirmation].when not in always:
+            return f"a team needs confirming: add a review with 'role: operator' and 'revise: {name}'"
+        if any(self.nodes[other].plans for other in self.nodes.keys() - self.before[name] - {name}):
+            return "a team's proposal must be the last plan"
+        if len(self.builders) != 1 or self.builders[0] not in self.after[self.confirmation]:
+            return f"a team needs exactly one implement node, after '{self.confirmation}'"
+        if self.fans_out[self.builders[0]] != "item" or (builder := self.nodes[self.builders[0]]).command:
+            return f"members perform '{self.builders[0]}', so give it a role and no 'each'"
+        if builder.writes:
+            return f"a member's scope comes from the proposal, so take 'writes' off '{self.builders[0]}'"
+        reviews = (self.nodes[other] for other in self.of_phase("review", self.after[self.builders[0]]))
+        if not any(r.role not in (None, OPERATOR) and not (r.advisory or r.each) and r.when in always for r in reviews):
+            return f"a team needs its independent review: add one with a role, after '{self.builders[0]}'"
+        return None
 
     def _problem(self, name: str) -> str | None:
         node, before, after = self.nodes[name], self.before[name], self.after[name]

@@ -10,11 +10,15 @@ from tfdflow.model.events import Ruled
 from tfdflow.model.replies import Finding
 from tfdflow.model.roadmap import Roadmap
 from tfdflow.model.state import TaskState
+from tfdflow.model.teams import Delivery
 from tfdflow.model.text import one_line, printable
-from tfdflow.phases import triage
+from tfdflow.phases import team, triage
 from tfdflow.phases.context import Step
 from tfdflow.phases.prompts import plan_text
+from tfdflow.teams.trace import recorded_files
 
+DELIVERY = "TFDFLOW_DELIVERY"
+"""The variable of a host's task that holds the team's delivery which it records."""
 _MAX_BODY = 3000
 
 
@@ -27,9 +31,13 @@ def change_of(step: Step) -> Change:
         edit = partial(triage.apply, decided)
     if run.config.plans and state.plan:
         text = f"# {step.task}: {one_line(state.spec.title)}\n\n{printable(plan_text(state.plan))}\n"
-        files[f"{run.config.plans.strip('/')}/{step.task}.md"] = text.encode()
+        files[f"{run.config.plans}/{step.task}.md"] = text.encode()
     base = state.base or run.tip.commit
-    return Change(step.task, base, state.head or base, commit_message(state), frozenset(state.changed), edit, files)
+    derived = team.confirmed_files(run, state)
+    if delivery := state.spec.variables.get(DELIVERY):
+        derived = partial(recorded_files, run.clone.git, Delivery.model_validate_json(delivery))
+    message, paths = commit_message(state), frozenset(state.changed)
+    return Change(step.task, base, state.head or base, message, paths, edit, files, derived=derived)
 
 
 def commit_message(state: TaskState) -> str:

@@ -4,10 +4,12 @@ from anyio.to_thread import run_sync
 
 from tfdflow.model.errors import UserError
 from tfdflow.model.events import HeadMoved
+from tfdflow.model.globs import matching
 from tfdflow.model.jobs import Outcome
-from tfdflow.model.replies import FIX, Built, WorkItem
+from tfdflow.model.replies import FIX, Built, Finding, Handoff, WorkItem
 from tfdflow.model.roadmap import parse_roadmap
 from tfdflow.model.state import WHOLE_TASK
+from tfdflow.phases import team
 from tfdflow.phases.change import change_of
 from tfdflow.phases.context import Step, hosts_own_files
 from tfdflow.phases.prompts import item_text, plan_text, refusals_text
@@ -21,6 +23,8 @@ ROADMAP = "$roadmap"
 
 async def perform(step: Step) -> None:
     run, state = step.run, step.state
+    if not team.is_confirmed(step):
+        return
     async with run.turns[step.task]:
         if step.key not in state.open_jobs:
             await _move_to_the_tip(step)
@@ -29,17 +33,19 @@ async def perform(step: Step) -> None:
         outcome = with_fault(outcome, "crash", f"{outcome.failed}:\n{outcome.excerpt}")
     if not outcome.answer.fault and (problem := await run_sync(_problem, step, outcome.commit)):
         outcome = with_fault(outcome, "unreadable", problem)
+    blocker = ((outcome.answer.reply or {}).get("blocker") or "").strip()
+    blocked = {"verdict": "fail", "findings": [Finding(severity="blocker", text=blocker)]} if blocker else {}
     async with run.turns[step.task]:
         head = await run_sync(_merged, step, outcome)
-        await finish(step, outcome, head=head, collided=head is None and not outcome.answer.fault)
-    if head and not state.open_jobs and not state.passed(step.name) and run.config.land != "pr":
+        await finish(step, outcome, head=head, collided=head is None and not outcome.answer.fault, **blocked)
+    if head and not blocked and not state.open_jobs and not state.passed(step.name) and run.config.land != "pr":
         run.queue.preview(change_of(step))
 
 
 async def _move_to_the_tip(step: Step) -> None:
     """Work begins on the newest base, and so does each fix: with markers in the files, where they conflict."""
     state, clone = step.state, step.run.clone
-    if state.head and (step.item != FIX or state.conflicts):
+    if state.head and (step.item != FIX or state.conflicts or state.mended):
         return
     step.run.queue.unseat(step.task)
     tip = (await base_for(step)).commit
@@ -55,7 +61,7 @@ async def _move_to_the_tip(step: Step) -> None:
 def _order(step: Step) -> Order:
     run, state = step.run, step.state
     data = {"plan": plan_text(state.plan)}
-    directions = [f"The host will gate your work with: {'; '.join(run.config.gates)}"]
+    directions = [f"The host will gate your work with: {'; '.join(run.config.gates)}" * bool(run.config.gates)]
     if step.item == FIX:
         directions.append(
             "The work is built and was sent back. Mend every finding at its cause, and change nothing else."
@@ -64,36 +70,64 @@ def _order(step: Step) -> Order:
     elif isinstance(item := state.subjects(step.name).get(step.item), WorkItem) and item is not WHOLE_TASK:
         directions.append("Build only your work item. Other calls build the rest of the plan, perhaps at this moment.")
         data["your work item"] = item_text(item)
+        if state.team:
+            built = state.results[step.name]
+            data |= {f"hand-off from {need}": built[need].reply.get("summary", "") for need in item.needs}
         data["gate output on the unfinished work"] = run.queue.early_failures.get(step.task, "")
-    if state.conflicts:
+    if conflicts := _own_conflicts(step):
         directions.append(
             "Other work has landed. Settle each conflict so that both sides' intent is kept, and remove the markers."
         )
-        data["files in conflict"] = "\n".join(state.conflicts)
+        data["files in conflict"] = "\n".join(conflicts)
     off_limits = hosts_own_files(run.config, run.charter.config_path)
-    roadmap = literal(run.config.roadmap)
-    if scope := tuple(roadmap if glob == ROADMAP else glob for glob in step.node.writes):
+    if scope := _scope(step):
         directions.append(f"You may change only these paths, from the repository's root: {', '.join(scope)}")
-        off_limits = tuple(glob for glob in off_limits if glob != roadmap or roadmap not in scope)
+    if ROADMAP in step.node.writes:
+        off_limits = tuple(glob for glob in off_limits if glob != literal(run.config.roadmap))
+    if state.team and step.item == FIX:
+        directions.append(
+            "Each member has a turn at these findings. Leave those outside your paths: they block nobody."
+        )
     assert state.head
-    return Order(state.head, Built, directions, data, off_limits=off_limits, scope=scope)
+    return Order(state.head, Handoff if state.team else Built, directions, data, off_limits=off_limits, scope=scope)
+
+
+def _scope(step: Step) -> tuple[str, ...]:
+    if member := team.member_for(step.state, *step.key):
+        return team.scope(step, member)
+    return tuple(literal(step.run.config.roadmap) if glob == ROADMAP else glob for glob in step.node.writes)
+
+
+def _own_conflicts(step: Step) -> list[str]:
+    scope, conflicts = _scope(step), step.state.conflicts
+    return matching(scope, conflicts) if scope else list(conflicts)
 
 
 def _problem(step: Step, commit: str) -> str | None:
     """What the host can see for itself is wrong with a builder's work."""
-    git, state, path = step.run.clone.git, step.state, step.run.config.roadmap
-    if state.conflicts:
-        paths = [f":(literal){path}" for path in state.conflicts]
+    git = step.run.clone.git
+    if conflicts := _own_conflicts(step):
+        paths = [f":(literal){path}" for path in conflicts]
         if marked := git.ask("grep", "-lE", "^(<{7}|>{7}) [0-9a-f]{40}", commit, "--", *paths):
             return f"conflict markers remain in {marked.replace(f'{commit}:', '')}"
-    if step.node.check == "roadmap":
-        try:
-            roadmap = parse_roadmap(git.read(commit, path) or b"", path)
-        except UserError as error:
-            return error.cause
-        problems = [f"{path}:{problem.line}: {problem.text}" for problem in roadmap.problems]
-        return "\n".join(problems) or (None if roadmap.ready else f"{path} has no task that is ready to build")
-    return None
+    if missing := [path for path in step.node.produces if not git.read(commit, path)]:
+        return f"missing or empty: {', '.join(missing)}"
+    return _roadmap_problem(step, commit) if step.node.check == "roadmap" else None
+
+
+def _roadmap_problem(step: Step, commit: str) -> str | None:
+    """Only the host ticks, so an agent may add to a roadmap and reword it, and no more."""
+    git, path = step.run.clone.git, step.run.config.roadmap
+    try:
+        old, new = (parse_roadmap(git.read(at, path) or b"", path) for at in (step.state.base or commit, commit))
+    except UserError as error:
+        return error.cause
+    problems = [f"{path}:{problem.line}: {problem.text}" for problem in new.problems]
+    problems += [f"{path}: the task {task} is gone: put it back" for task in old.tasks if task not in new.tasks]
+    for task in new.tasks.values():
+        if task.done != (task.id in old.tasks and old.is_done(task.id)):
+            problems.append(f"{path}:{task.line}: only the host changes a tick: put that of {task.id} back")
+    return "\n".join(problems) or (None if new.ready else f"{path} has no task that is ready to build")
 
 
 def _merged(step: Step, outcome: Outcome) -> str | None:

@@ -3,38 +3,75 @@
 from functools import partial
 from typing import Any
 
-from tfdflow.model.events import Assumed
-from tfdflow.model.replies import Assessment, Brief, Plan, Reply, Triage
-from tfdflow.phases import triage
+from anyio.to_thread import run_sync
+
+from tfdflow.model.events import Assumed, Noted
+from tfdflow.model.jobs import Diff
+from tfdflow.model.replies import Assessment, Brief, Constrained, ConstrainedPlan, Plan, Reply, Triage
+from tfdflow.model.teams import TeamDraft
+from tfdflow.phases import contract, team, triage
 from tfdflow.phases.context import Step
 from tfdflow.phases.prompts import plan_text, refusals_text
 from tfdflow.phases.work import Order, finish, run_job
 
-_REPLIES: dict[str, type[Reply]] = {"plan": Plan, "brief": Brief, "triage": Triage, "assess": Assessment}
-_CHECKS = {"triage": triage.check}
+_REPLIES: dict[str, type[Reply]] = {
+    "plan": Plan,
+    "brief": Brief,
+    "team": TeamDraft,
+    "triage": Triage,
+    "assess": Assessment,
+}
 
 
 async def perform(step: Step) -> None:
     if not (commit := await commit_to_read(step)):
         return
     state, kind = step.state, step.node.reply
-    offered = {node.when.asked for node in state.workflow.nodes.values() if node.when and node.when.asked}
-    directions = [f"Optional steps that you can name in `asks`: {', '.join(sorted(offered))}." * bool(offered)]
+    offered = _offered(step) if kind in ("plan", "brief") else []
+    directions = [f"Optional steps that you can name in `asks`: {', '.join(offered)}." * bool(offered)]
     data = {}
+    if kind == "team":
+        data = {"why a team": state.plan.summary if state.plan and not state.team else ""}
+        data |= await run_sync(team.choices, step.run)
+        if not state.attempts[step.key] and (notice := await run_sync(team.uncommitted, step.run)):
+            step.record(Noted, text=notice)
     if topic := state.subjects(step.name).get(step.item):
         data["your topic"] = topic.title
     if findings := refusals_text(state, step.name):
         directions.append("Your last answer was sent back. Give the whole of it again, with the findings met.")
         last = state.results[step.name].get(step.item)
-        data |= {
-            "your last answer": plan_text(state.plan) if step.node.plans else str(last and last.reply),
-            "findings": findings,
-        }
+        answer = plan_text(state.plan) if step.node.plans else str(last and last.reply)
+        data |= {"your last answer": state.team.render() if kind == "team" and state.team else answer}
+        data["findings"] = findings
     if kind == "plan" and state.spec.origin == "roadmap":
         directions.append(f"The roadmap is {step.run.config.roadmap}, and this is its task {step.task}.")
-    check = _check_waits if kind == "plan" else _CHECKS.get(kind)
-    order = Order(commit, _REPLIES[kind], directions, data, check=check and partial(check, step))
+    reply = ConstrainedPlan if kind == "plan" and state.workflow.contract else _REPLIES[kind]
+    order = Order(commit, reply, directions, data, check=partial(_check, step))
+    if state.workflow.takes == "change" and state.base:
+        order.diffs["change.diff"] = Diff(old=state.base, new=commit)
     await finish(step, await run_job(step, order))
+
+
+def _offered(step: Step) -> list[str]:
+    later = (step.state.workflow.nodes[name].when for name in step.state.workflow.after[step.name])
+    return sorted({when.asked for when in later if when and when.asked})
+
+
+def _check(step: Step, reply: Reply) -> dict[str, Any]:
+    """A misspelt word in `asks` would skip a step without a sound, so it is refused."""
+    known = {node.when.asked for node in step.state.workflow.nodes.values() if node.when}
+    if isinstance(reply, Plan | Brief) and (offered := _offered(step)) and (odd := set(reply.asks) - known):
+        raise ValueError(f"asks: '{min(odd)}' is not on offer; choose among {', '.join(offered)}")
+    if isinstance(reply, Constrained):
+        contract.check(step, reply.constraints)
+    match reply:
+        case Plan():
+            return _check_waits(step, reply)
+        case TeamDraft():
+            return team.check(step, reply)
+        case Triage():
+            return triage.check(step, reply)
+    return reply.model_dump(mode="json")
 
 
 async def commit_to_read(step: Step) -> str | None:

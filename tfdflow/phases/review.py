@@ -9,6 +9,7 @@ from tfdflow.model.events import Ruled
 from tfdflow.model.jobs import Diff
 from tfdflow.model.replies import Finding, Review, WorkItem
 from tfdflow.model.workflow import OPERATOR
+from tfdflow.phases import team
 from tfdflow.phases.context import Step
 from tfdflow.phases.plan import commit_to_read
 from tfdflow.phases.prompts import findings_text, item_text, plan_text
@@ -19,9 +20,11 @@ _MAX_PATHS = 200
 
 
 async def perform(step: Step) -> None:
+    if step.state.team and step.name == step.state.workflow.confirmation:
+        return await team.confirm(step, step.state.team)
     if step.node.role == OPERATOR:
         return _ask_the_operator(step)
-    if not (commit := await commit_to_read(step)):
+    if not team.is_confirmed(step) or not (commit := await commit_to_read(step)):
         return None
     outcome = await run_job(step, await _order(step, commit))
     if step.node.command and step.node.output == "status" and not outcome.answer.fault:
@@ -49,6 +52,8 @@ async def _order(step: Step, commit: str) -> Order:
         deleted = [path for path, change in changes.items() if change == "D" and _TEST_FILE.search(path)]
         data["tests that this change deletes"] = "\n".join(deleted)
         directions.append("Each deleted test needs a good reason." * bool(deleted))
+    if state.team and (dropped := {path for job in state.finished_jobs for path in job.outcome.dropped}):
+        data["edits that the host refused as out of scope"] = "\n".join(sorted(dropped))
     if (earlier := state.earlier.get((step.name, step.item))) and earlier.commit:
         directions.append(
             "You have reviewed an earlier version. Check that your findings are met, then what has changed."

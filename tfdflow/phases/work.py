@@ -13,6 +13,8 @@ from tfdflow.model.calls import Call, Fault, FaultKind
 from tfdflow.model.events import JobFinished, JobStarted, Noted
 from tfdflow.model.jobs import Diff, Job, Outcome, Workspace, job_id
 from tfdflow.model.state import COUNTED_FAULTS
+from tfdflow.model.teams import Member
+from tfdflow.phases import contract, team
 from tfdflow.phases.context import Step
 from tfdflow.phases.prompts import compose, inputs, task_data
 
@@ -79,8 +81,18 @@ async def run_job(step: Step, order: Order) -> Outcome:
             waited_for=step.waited_for,
             prompt_bytes=len(job.call.prompt.encode()) if job.call else 0,
         )
+    member = team.member_for(step.state, *step.key)
     outcome = await step.run.executor.run(job)
+    outcome = _attested(member, outcome) if member else outcome
     return checked(outcome, order.reply, order.check) if job.call or job.output != "status" else outcome
+
+
+def _attested(member: Member, outcome: Outcome) -> Outcome:
+    outcome = outcome.model_copy(update={"remarks": (team.attestation(member, outcome.answer), *outcome.remarks)})
+    if outcome.answer.fault or team.effort_proof(member.profile, outcome.answer) != "mismatch":
+        return outcome
+    asked = member.profile.reasoning_effort
+    return with_fault(outcome, "mismatch", f"asked for the effort {asked}, but got {outcome.answer.effort}")
 
 
 async def finish(step: Step, outcome: Outcome, **conclusions: Any) -> None:
@@ -114,7 +126,8 @@ def _job(step: Step, order: Order, commit: str) -> Job:
     call, affinity = None, None
     if step.casting:
         # Only a builder's conversation goes on, and only while no parallel item can be using it.
-        alone = not any(key != step.key and key[0] == step.name for key in state.open_jobs)
+        # Members who share an agent must not share a conversation, so theirs start fresh.
+        alone = not state.team and not any(key != step.key and key[0] == step.name for key in state.open_jobs)
         conversation = state.conversations.get((step.name, step.casting.name)) if writes and alone else None
         affinity, session = conversation or (None, None)
         call = Call(
@@ -151,6 +164,9 @@ def _prompt(step: Step, order: Order) -> str:
         f"Follow the project's guides: {', '.join(charter.guides)}." * bool(charter.guides),
     ]
     data = task_data(step) | dict(order.data) | inputs(step)
+    if member := team.member_for(state, *step.key):
+        for_a_member, profile = team.briefing(step, member)
+        directions, data = [*for_a_member, *directions], profile | data
     if state.notes:
         directions.append("The operator's notes are from the person in charge of this run: follow them.")
         data["operator's notes"] = "\n".join(state.notes)
@@ -160,4 +176,4 @@ def _prompt(step: Step, order: Order) -> str:
         if faults[-1].kind in COUNTED_FAULTS:
             data["why the last attempt was not accepted"] = faults[-1].text
     assert step.node.role
-    return compose(charter.roles[step.node.role], directions, data)
+    return compose(f"{charter.roles[step.node.role]}\n\n{contract.text_for(step)}", directions, data)

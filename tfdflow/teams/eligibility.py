@@ -3,7 +3,9 @@
 import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import get_args
 
+from tfdflow.model.config import BuiltInAgent, Config
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.teams import Evidence, Profile, Runtime
 from tfdflow.teams.files import Reader, Team, member_path, place
@@ -20,6 +22,11 @@ def resolve_runtime(name: str | None) -> Runtime:
     name = name or DEFAULT_RUNTIME
     agent, behaviour = _CODEX_RUNTIMES.get(name, (name, "a child process of the run"))
     return Runtime(name=name, agent=agent, behaviour=behaviour)
+
+
+def available(config: Config, project_root: Path) -> tuple[list[str], list[Path]]:
+    """The names of the agents, and the folders of the skills."""
+    return sorted({*config.agents, *get_args(BuiltInAgent)}), skill_folders(project_root)
 
 
 def skill_folders(project_root: Path) -> list[Path]:
@@ -39,7 +46,7 @@ def assess(profile: Profile, agents: Collection[str], skills: Sequence[Path]) ->
         Evidence(claim="model and effort are UNVERIFIED", source="none until the member starts"),
     ]
     for skill in profile.skills:
-        file = _find_skill(skill, skills)
+        file = find_skill(skill, skills)
         claim = f"skill '{skill}' is {'installed' if file else 'not installed under that exact name'}"
         evidence.append(Evidence(claim=claim, source=str(file or "the skill folders")))
         if not file:
@@ -55,6 +62,6 @@ def team_faults(team: Team, reader: Reader, agents: Collection[str], skills: Seq
     ]
 
 
-def _find_skill(name: str, folders: Sequence[Path]) -> Path | None:
+def find_skill(name: str, folders: Sequence[Path]) -> Path | None:
     # By listing, since a file system may ignore case and a name may hold a path.
     return next((file for folder in folders for file in folder.glob("*/SKILL.md") if file.parent.name == name), None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import yaml
@@ -10,6 +11,7 @@ from tfdflow.model.documents import did_you_mean, from_yaml, yaml_line
 from tfdflow.model.errors import UserError
 from tfdflow.model.teams import MANIFEST, TEAMS_FOLDER, Manifest, Profile, TeamFile, TeamProposal
 from tfdflow.model.text import decode
+from tfdflow.repo.git import Git
 from tfdflow.wiki.models import M
 from tfdflow.wiki.store import inside
 
@@ -26,6 +28,10 @@ class Team:
 
 def folder_reader(root: Path) -> Reader:
     return lambda path: file.read_bytes() if (file := inside(root, path)).is_file() else None
+
+
+def commit_reader(git: Git, commit: str) -> Reader:
+    return cache(partial(git.read, commit))
 
 
 def team_path(team_id: str) -> str:

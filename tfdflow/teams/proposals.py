@@ -27,8 +27,6 @@ def complete(
     draft: TeamDraft, outcome: str, reader: Reader, agents: Collection[str], skills: Sequence[Path]
 ) -> TeamProposal:
     """Broken files under `.tfd/` raise UserError instead, since no draft can mend them."""
-    if draft.solo or not draft.team:
-        raise ValueError("solo work has no team to propose" if draft.solo else "name a team, or choose solo")
     team_id, listed = draft.team, team_ids(reader)
     if team_id not in listed and not (draft.name and draft.purpose and draft.profiles):
         known = ", ".join(listed) or "none"
@@ -79,7 +77,6 @@ def check_unchanged(proposal: TeamProposal, reader: Reader, agents: Collection[s
     """Refuse a proposal that would not come out the same today. Comments and layout in the files do not count."""
     written = (member for member in proposal.members if member.profile != member.previous or not proposal.previous)
     draft = TeamDraft(
-        solo=False,
         team=proposal.team_id,
         profiles=[NamedProfile(id=member.id, **dict(member.profile)) for member in written],
         **proposal.team.model_dump(exclude={"members"}),

@@ -30,7 +30,7 @@ class Setup(Declared):
 def propose(root: Path, text: str, name: str, agents: Collection[str], skills: Sequence[Path]) -> TeamProposal:
     """`text` is the YAML or JSON of a `Setup`. Its proposal replaces any that waits for the same team."""
     setup = from_json(Setup, text, name) if text.lstrip().startswith("{") else from_yaml(Setup, text, name)
-    draft = TeamDraft(summary="Profiles only: no member is started.", solo=False, **dict(setup))
+    draft = TeamDraft(summary="Profiles only: no member is started.", **dict(setup))
     try:
         proposal = complete(draft, f"Set up team {setup.team}", folder_reader(root), agents, skills)
     except ValueError as error:

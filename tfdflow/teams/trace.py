@@ -1,14 +1,50 @@
 """What a team's run leaves behind: milestones in the wiki, or else one receipt."""
 
+import io
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import TEAMS_FOLDER, Milestone, TeamProposal, sha256
+from tfdflow.model.teams import TEAMS_FOLDER, Delivery, Milestone, TeamProposal, sha256
 from tfdflow.model.text import one_line, slug
+from tfdflow.repo.git import Git
 from tfdflow.wiki import credentials, log, store
 from tfdflow.wiki.models import LONG, ActivityRecord, Actor
 from tfdflow.wiki.records import record_activity, steps
+
+
+def leaves_a_trace(git: Git, proposal: TeamProposal, commit: str) -> bool:
+    return bool(proposal.team.trace or git("ls-tree", commit, "--", f"{TEAMS_FOLDER}/{proposal.team_id}/wiki"))
+
+
+def recorded_files(git: Git, delivery: Delivery, commit: str) -> dict[str, bytes]:
+    """The files that change when the delivery is recorded on top of `commit`."""
+    before = _files_in(git, commit, f"{TEAMS_FOLDER}/{delivery.proposal.team_id}/")
+    with tempfile.TemporaryDirectory(prefix="tfdflow-") as folder:
+        root = Path(folder)
+        for path, content in before.items():
+            (file := store.inside(root, path)).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+        try:
+            record_milestones(root, delivery.proposal, delivery.milestones)
+        except UserError as error:
+            cause = error.cause.replace(f"{folder}/", "")
+            raise UserError(f"the work has landed, but it was not recorded: {cause}", error.fix) from None
+        after = {file.relative_to(root).as_posix(): file.read_bytes() for file in root.rglob("*") if file.is_file()}
+    return {path: content for path, content in after.items() if before.get(path) != content}
+
+
+def _files_in(git: Git, commit: str, folder: str) -> dict[str, bytes]:
+    """Blobs as they are stored, since a checkout's filters would change the digests."""
+    blobs = {}
+    for entry in git.fields("ls-tree", "-r", "-z", commit, "--", folder):
+        facts, _, path = entry.partition("\t")
+        if not facts.startswith("100"):
+            raise UserError(f"{path} is a link or a submodule", "Keep a team's files as plain files in its folder.")
+        blobs[path] = facts.split()[2]
+    output = io.BytesIO(git.raw("cat-file", "--batch", stdin="\n".join(blobs.values()).encode()) if blobs else b"")
+    return {path: output.read(int(output.readline().split()[2]) + 1)[:-1] for path in blobs}
 
 
 def record_milestones(project_root: Path, proposal: TeamProposal, milestones: Sequence[Milestone]) -> None:
