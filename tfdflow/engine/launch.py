@@ -18,6 +18,7 @@ from tfdflow.engine import forecast, preflight, selection
 from tfdflow.engine.charters import check_input, draw_up, resolved_config
 from tfdflow.engine.ledger import read_charter, write_charter
 from tfdflow.engine.site import Site
+from tfdflow.landing.targets import BranchTarget
 from tfdflow.model import events
 from tfdflow.model.charter import Charter
 from tfdflow.model.config import Config
@@ -78,6 +79,8 @@ def prepare(request: Request, *, dry_run: bool = False) -> Iterator[Launch]:
     with tempfile.TemporaryDirectory(prefix="tfdflow-") as scratch:
         clone = Clone.scratch(checkout, Path(scratch)) if dry_run else open_clone(checkout)
         site = Site(checkout, clone, config, uses_roadmap=not is_goal, new_run=True)
+        if isinstance(site.target, BranchTarget) and not dry_run:
+            site.target.catch_up()
         database = Database(Sidecar.beside(checkout.root), create=not dry_run)
         launch = Launch(
             f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}", site, charter, [], [*site.target.remarks]

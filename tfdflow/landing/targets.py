@@ -178,6 +178,16 @@ class BranchTarget:
                 raise GitError("update-ref", done.err)
             return False
         self._seen = commit
+        self._show(commit)
+        return True
+
+    def catch_up(self) -> None:
+        """Show what landed while the branch was checked out, even if the launch finds nothing more to do."""
+        own, shown, theirs = self._refs()
+        if own and own != shown and (not theirs or self._clone.git.is_ancestor(theirs, own)):
+            self._show(own)
+
+    def _show(self, commit: str) -> None:
         if refusal := self._checkout.move_branch(self.name, commit, self._clone.sidecar.clone):
             pull = shlex.join(["git", "pull", "--ff-only", str(self._clone.sidecar.clone), self._landed])
             self.remarks.append(
@@ -186,7 +196,6 @@ class BranchTarget:
             )
         else:
             self._clone.git("update-ref", self._shown, commit)
-        return True
 
 
 def open_target(land: str, clone: Clone, checkout: Checkout, base: str) -> Target:
