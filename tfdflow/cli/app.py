@@ -30,6 +30,7 @@ COMMAND_MODULES: tuple[str, ...] = (
     "roadmap",
     "team",
     "wiki",
+    "worker",
     "workflow",
 )
 

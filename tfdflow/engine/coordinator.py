@@ -17,7 +17,7 @@ from tfdflow.engine.ledger import Ledger
 from tfdflow.engine.scheduler import Halt, Scheduler
 from tfdflow.engine.selection import roadmap_task
 from tfdflow.engine.site import Site, open_executor
-from tfdflow.gates.runner import Gates
+from tfdflow.gates.runner import Gates, jobs_of_gate
 from tfdflow.jobs.processes import Processes
 from tfdflow.landing.queue import Queue
 from tfdflow.landing.tip import Tip
@@ -68,11 +68,17 @@ class Coordinator:
                 logger_factory=structlog.WriteLoggerFactory(diagnostics),
             )
             async with AsyncExitStack() as stack:
-                executor = await open_executor(stack, config, site.checkout, site.clone, self._processes)
+                try:
+                    executor = await open_executor(
+                        stack, config, site.checkout, site.clone, self._processes, self._note
+                    )
+                except UserError as error:
+                    ledger.record(events.RunChanged(state="paused", reason=str(error)))
+                    return Ending(2, str(error))
                 self._tip = tip = Tip(site.target, site.stacker, site.tip, ledger.record)
                 gates = Gates(ledger.run, config, database, executor, ledger.record)
                 queue = Queue(
-                    tip, gates, config.limits.gates, ledger.record, lambda: self._scheduler.wake(), ledger.charter.lands
+                    tip, gates, gates.at_once, ledger.record, lambda: self._scheduler.wake(), ledger.charter.lands
                 )
                 ledger.load()
                 ledger.graph.read_roadmap = lambda: tip.point.roadmap
@@ -90,10 +96,14 @@ class Coordinator:
                     structlog.get_logger().error("crashed", exc_info=True)
                     raise _explained(group) from None
 
+    def _note(self, text: str) -> None:
+        self._ledger.record(events.Noted(text=text))
+
     async def _drive(self) -> Ending:
         ledger, run = self._ledger, self._run
         open_jobs = [started.job for state in ledger.states.values() for started in state.open_jobs.values()]
-        await run.executor.release_all(run.id, but=[*open_jobs, *(gate.job for gate in run.queue.gates.unfinished())])
+        open_jobs += [job for gate in run.queue.gates.unfinished() for job in jobs_of_gate(run.config, gate.job)]
+        await run.executor.release_all(run.id, but=open_jobs)
         going = [
             state
             for state in ledger.states.values()

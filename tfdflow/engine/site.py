@@ -1,8 +1,10 @@
 """Where a run works: the user's checkout, the sidecar's clone, and the landing target at its tip."""
 
 import time
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 
+from tfdflow.engine.remote import remote_executor
 from tfdflow.jobs.executor import Executor
 from tfdflow.jobs.local import LocalExecutor
 from tfdflow.jobs.processes import Processes
@@ -26,6 +28,13 @@ class Site:
 
 
 async def open_executor(
-    stack: AsyncExitStack, config: Config, checkout: Checkout, clone: Clone, processes: Processes
+    stack: AsyncExitStack,
+    config: Config,
+    checkout: Checkout,
+    clone: Clone,
+    processes: Processes,
+    note: Callable[[str], None] = lambda _: None,
 ) -> Executor:
-    return LocalExecutor(clone, checkout.root, processes)
+    if not config.executor.temporal:
+        return LocalExecutor(clone, checkout.root, processes)
+    return await stack.enter_async_context(remote_executor(config.executor, checkout, clone, note))

@@ -5,13 +5,20 @@ import json
 import os
 import shlex
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import anyio
 
 from tfdflow.jobs.executor import Executor
+from tfdflow.jobs.secrets import Secrets, job_environment
+from tfdflow.jobs.stages import STOPPED
+from tfdflow.model.calls import Answer
 from tfdflow.model.config import Config
 from tfdflow.model.events import Event, GateFinished, GateStarted
-from tfdflow.model.jobs import Job, Workspace, job_id
+from tfdflow.model.jobs import Job, Outcome, Workspace, job_id
 from tfdflow.sidecar.database import Database
 
 GATES = "_gates"
@@ -25,24 +32,46 @@ class GateResult:
     cancelled: bool = False
 
 
+def _commands(config: Config) -> tuple[str, ...]:
+    if not (layers := [layer.model_dump() for layer in config.layers]):
+        return config.gates
+    return (
+        f'"${{TFDFLOW_PYTHON}}" -P -m tfdflow layers --layers-json {shlex.quote(json.dumps(layers))}',
+        *config.gates,
+    )
+
+
+def jobs_of_gate(config: Config, gate: str) -> dict[str, tuple[str, ...]]:
+    """The commands of each of a gate's jobs. Parallel ones are called `<gate>`, `<gate>+2` and so on."""
+    commands = _commands(config)
+    if not config.parallel_gates or not commands:
+        return {gate: commands}
+    return {gate + f"+{number}" * (number > 1): (command,) for number, command in enumerate(commands, 1)}
+
+
 class Gates:
     def __init__(
         self, run: str, config: Config, database: Database, executor: Executor, record: Callable[[Event], None]
     ):
         self._run, self._config, self._database, self._executor, self._record = run, config, database, executor, record
-        self.commands = config.gates
-        layers = [layer.model_dump() for layer in config.layers]
-        if layers:
-            lint = f'"${{TFDFLOW_PYTHON}}" -P -m tfdflow layers --layers-json {shlex.quote(json.dumps(layers))}'
-            self.commands = (lint, *config.gates)
+        self.commands = _commands(config)
+        self.at_once = max(1, config.limits.gates // len(jobs_of_gate(config, "")))
+        """How many trees may be gated at a time."""
+        self._room = anyio.Semaphore(config.limits.gates)
+        self._warm: dict[tuple[str, ...], str | None] = {}
+        """The worktree in which these commands last left their caches."""
         environment = {name: os.environ.get(name) for name in config.gate_env}
-        self._recipe = json.dumps([self.commands, config.setup, config.copied, environment])
+        self._recipe = json.dumps([self.commands, config.parallel_gates, config.setup, config.copied, environment])
+        self._recipe_mark = hashlib.sha256(self._recipe.encode()).hexdigest()[:8]
+        # A worker must gate with the values under which its pass is cached. Secrets are its own, though.
+        given = {name: value for name, value in job_environment(config.pass_env).items() if name in environment}
+        self._variables = {name: value for name, value in given.items() if not Secrets({name: value}).values}
         query = "SELECT json_extract(body, '$.key') FROM events WHERE kind = 'GateStarted' AND run = ?"
         self._attempts = Counter(row[0] for row in database.rows(query, run))
         self.typical_seconds: float = database.value("SELECT seconds FROM passes ORDER BY rowid DESC LIMIT 1") or 0
 
     def key(self, tree: str) -> str:
-        return hashlib.sha256(f"{tree} {self._recipe}".encode()).hexdigest()[:24]
+        return hashlib.sha256(f"{tree} {self._recipe}".encode()).hexdigest()[:24] + self._recipe_mark
 
     def evidence(self, key: str) -> str | None:
         """What the gates said when they passed, or None if they never did."""
@@ -61,29 +90,73 @@ class Gates:
         return started
 
     async def run(self, started: GateStarted) -> GateResult:
-        config = self._config
-        job = Job(
-            id=started.job,
-            access="gate",
-            commit=started.commit,
-            commands=self.commands,
-            seconds=config.limits.gate_seconds,
-            workspace=Workspace.of(config),
-            label=config.executor.labels.get("gates"),
-        )
-        outcome = await self._executor.run(job)
-        fault = outcome.answer.fault
-        cancelled, green = bool(fault and fault.kind == "interrupted"), not fault and not outcome.failed
+        config, jobs = self._config, self._jobs(started)
+        if not started.key.endswith(self._recipe_mark):  # begun before a `resume --config` changed the gates
+            await self.cancel(started)
+            outcomes = [Outcome(commit=started.commit, answer=Answer(fault=STOPPED))]
+        else:
+            outcomes = await self._outcomes(started, jobs)
+        # A failure says more than the cancellations that it caused, and those more than a pass.
+        outcome = min(reversed(outcomes), key=lambda each: ("red", "cancelled", "green").index(_result(each)))
+        result, seconds = _result(outcome), max(each.seconds for each in outcomes)
+        workers = ", ".join(sorted({each.worker for each in outcomes if each.worker})) or None
         with self._database.transaction():
-            if green:
+            if result == "green":
                 passed = "".join(f"passed: {command}\n" for command in config.gates) + outcome.excerpt[-1000:]
-                row = (started.key, job.id, outcome.seconds, passed.strip())
+                row = (started.key, started.job, seconds, passed.strip())
                 self._database.rows("INSERT OR REPLACE INTO passes VALUES (?, ?, ?, ?)", *row)
-                self.typical_seconds = outcome.seconds
-            result = "cancelled" if cancelled else "green" if green else "red"
-            self._record(GateFinished(job=job.id, result=result, seconds=outcome.seconds, worker=outcome.worker))
-        await self._executor.release(job.id)
-        return GateResult(green, f"{outcome.failed or (fault and fault.text)}:\n{outcome.excerpt}", cancelled)
+                self.typical_seconds = seconds
+            self._record(GateFinished(job=started.job, result=result, seconds=seconds, worker=workers))
+        for job in jobs:
+            await self._executor.release(job.id)
+        cause = outcome.failed or (outcome.answer.fault and outcome.answer.fault.text)
+        return GateResult(result == "green", f"{cause}:\n{outcome.excerpt}", result == "cancelled")
+
+    def _jobs(self, started: GateStarted) -> list[Job]:
+        config = self._config
+        return [
+            Job(
+                id=job,
+                access="gate",
+                commit=started.commit,
+                commands=commands,
+                seconds=config.limits.gate_seconds,
+                variables=self._variables,
+                workspace=Workspace.of(config),
+                affinity=self._warm.get(commands),
+                label=config.executor.labels.get("gates"),
+            )
+            for job, commands in jobs_of_gate(config, started.job).items()
+        ]
+
+    async def _outcomes(self, started: GateStarted, jobs: list[Job]) -> list[Outcome]:
+        outcomes: dict[str, Outcome] = {}
+
+        async def run(job: Job) -> None:
+            async with self._room:
+                outcome = outcomes[job.id] = await self._executor.run(job)
+                self._warm[job.commands] = outcome.worktree
+                if _result(outcome) == "red" and len(outcomes) < len(jobs):
+                    await self.cancel(started)
+
+        await _together(partial(run, job) for job in jobs)
+        return [outcomes[job.id] for job in jobs]
 
     async def cancel(self, started: GateStarted) -> None:
-        await self._executor.cancel(started.job)
+        await _together(partial(self._executor.cancel, job) for job in jobs_of_gate(self._config, started.job))
+
+
+def _result(outcome: Outcome) -> Literal["green", "red", "cancelled"]:
+    if fault := outcome.answer.fault:
+        return "cancelled" if fault.kind == "interrupted" else "red"
+    return "red" if outcome.failed else "green"
+
+
+async def _together(calls: Iterable[Callable[[], Awaitable[None]]]) -> None:
+    """The first error is raised bare, as if there were one call."""
+    try:
+        async with anyio.create_task_group() as group:
+            for call in calls:
+                group.start_soon(call)
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None

@@ -117,10 +117,14 @@ class Executor(Declared):
     """The name of the variable that holds the API key."""
     remote: str | None = None
     """The git URL through which commits travel. The default is the target's origin."""
+    queue: str | None = None
+    """Tells this project's workers from others' in the namespace. The default is the last word of `remote`."""
     labels: dict[str, str] = {}
     """The worker label for a role, a command's node, or "gates"."""
     heartbeat_seconds: float = Field(30, ge=2)
     """A worker that is silent for this long is taken for dead."""
+    wait_seconds: PositiveFloat = 120
+    """How long a run goes without the server, or without a worker for a label, before it pauses."""
 
     @model_validator(mode="after")
     def _certificate_has_its_key(self) -> Self:

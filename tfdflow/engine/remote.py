@@ -1,0 +1,63 @@
+"""The coordinator's ways into a cluster. Temporal's library is imported only once one of them is taken."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+import anyio
+
+from tfdflow.engine.ledger import read_charter
+from tfdflow.gates.runner import jobs_of_gate
+from tfdflow.jobs import temporal
+from tfdflow.jobs.executor import Executor
+from tfdflow.jobs.temporal.placement import placement_of
+from tfdflow.model import config
+from tfdflow.model.errors import UserError
+from tfdflow.repo.checkout import Checkout
+from tfdflow.repo.clone import Clone
+from tfdflow.sidecar.database import Database
+
+
+def _remote(settings: config.Executor, checkout: Checkout) -> str:
+    if not (remote := settings.remote or checkout.push_url):
+        fix = "Set `remote` under [executor] to a git URL that every machine can push to."
+        raise UserError("commits cannot reach the workers, as the repository has no origin", fix)
+    return str((checkout.root / remote).resolve()) if (checkout.root / remote).exists() else remote
+
+
+@asynccontextmanager
+async def remote_executor(
+    settings: config.Executor, checkout: Checkout, clone: Clone, note: Callable[[str], None]
+) -> AsyncIterator[Executor]:
+    temporal.require_library()
+    from tfdflow.jobs.temporal.cluster import Cluster
+    from tfdflow.jobs.temporal.executor import TemporalExecutor
+
+    remote = _remote(settings, checkout)
+    async with TemporalExecutor(await Cluster.connect(settings, remote), clone, remote, note).serving() as executor:
+        yield executor
+
+
+def fetch_output(database: Database, job: str) -> str | None:
+    """Bring a remote job's whole output into its folder. Returns a warning if that cannot be done."""
+    sidecar, frozen = database.sidecar, read_charter(database, job.partition("/")[0]).config
+    placements = filter(None, (placement_of(sidecar, part) for part in jobs_of_gate(frozen, job)))
+    if not (wanted := [placement for placement in placements if not placement.output_is_here]):
+        return None
+
+    async def fetch() -> None:
+        temporal.require_library()
+        from tfdflow.jobs.temporal import output
+        from tfdflow.jobs.temporal.cluster import Cluster
+
+        settings = frozen.executor.model_copy(update={"wait_seconds": 5})
+        if not settings.temporal:
+            raise UserError("the run no longer names a Temporal server")
+        cluster = await Cluster.connect(settings, _remote(settings, Checkout(sidecar.repo)))
+        for placement in wanted:
+            await output.fetch(cluster, sidecar, placement)
+
+    try:
+        anyio.run(fetch)
+    except UserError as error:
+        return f"This is not the whole output: {error.cause}"
+    return None
