@@ -221,12 +221,14 @@ class Coordinator:
                 and database.is_live(other)
             ):
                 return True
+        if self._wait:  # what needs a task that the operator set aside would keep the run waiting for ever
+            self._close_what_is_not_ours(claimed={})
         return self._wait and bool(unfinished)
 
     def _end(self) -> Ending:
         ledger, scheduler = self._ledger, self._scheduler
         if not scheduler.halt:
-            self._close_what_is_not_ours()
+            self._close_what_is_not_ours(scheduler.claimed)
         scheduler.publish(*ledger.states)
         left = [task for task, standing in scheduler.standings.items() if standing.status not in OVER]
         if scheduler.halt and (left or scheduler.halt.status == 2):
@@ -243,9 +245,9 @@ class Coordinator:
         ledger.record(events.RunChanged.model_validate({"state": state, "reason": ending.reason}))
         return ending
 
-    def _close_what_is_not_ours(self) -> None:
+    def _close_what_is_not_ours(self, claimed: dict[str, str]) -> None:
         """Tasks that another run has, and whatever waits for those or for a task that the operator set aside."""
-        ledger, graph, claimed = self._ledger, self._ledger.graph, self._scheduler.claimed
+        ledger, graph = self._ledger, self._ledger.graph
         while True:
             closings = []
             for state in [
