@@ -75,7 +75,7 @@ def _commit_project(repo: Path, tasks: list[str], done: set[str]) -> None:
         "config user.name Benchmark",
         "config user.email benchmark@example.invalid",
         "add -A",
-        "commit -qm Roadmap",
+        "commit -qm Roadmap --allow-empty",
     ):
         subprocess.run(["git", *command.split()], cwd=repo, check=True)
 

@@ -137,6 +137,7 @@ def test_the_skills_steps_take_a_run_to_its_end(workshop):
     assert answer(shop, "list")["runs"][0]["cost"] is None
 
     assert "(did you mean '1.1.1'?)" in shop.tfdflow("logs", "1.1.11", status=2)
+    assert "there is no job" in shop.tfdflow("logs", "--job", "nonsense", status=2)
     assert "run finished" in shop.tfdflow("logs", shop.repo)
     assert "tfdflow list" in shop.tfdflow("status", "--run", "other", status=2)
     assert "the note is empty" in shop.tfdflow("notes", "--add", " ", status=2)

@@ -1,5 +1,6 @@
 from tfdflow.model import events
 from tfdflow.model.calls import Fault, Usage
+from tfdflow.sidecar import locks
 from tfdflow.views.logs import Log, log_lines
 from tfdflow.views.runs import list_facts, list_text
 from tfdflow.views.spend import breakdown, call_log, spend_text
@@ -27,6 +28,13 @@ def test_each_open_job_is_shown_with_its_worker(records):
         ["builder-7", "1", "build", "mine"],
         ["local", "2", "code-review", "mine"],
     ]
+
+
+def test_a_paused_run_says_if_its_coordinator_has_died(records):
+    records.append(events.RunChanged(state="paused", reason="by the operator"))
+    with locks.held(records.database.sidecar.lock("first")):
+        assert status(records).startswith("Run first: paused (by the operator).")
+    assert status(records).startswith("Run first: paused (by the operator; its coordinator is dead).")
 
 
 def test_among_hundreds_of_tasks_the_urgent_ones_come_first(records):

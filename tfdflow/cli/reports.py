@@ -115,7 +115,7 @@ def logs(
     if job is not None:
         if task or follow:
             raise UserError("--job shows one job's output as it is now", "Leave out the task and --follow.")
-        entries = raw_output(database, job)
+        entries = raw_output(database, job, warn=lambda warning: say(warning, error=True))
         lines = raw_lines(entries)
     elif found := database.find_run(run or (task and run_with(database, task)) or None):
         log = Log(database, found["id"], task)

@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from tfdflow.agents.registry import activity
@@ -14,7 +14,7 @@ from tfdflow.model.text import one_line, printable
 from tfdflow.sidecar.database import OVER, Database
 from tfdflow.sidecar.files import tail
 from tfdflow.sidecar.layout import Sidecar
-from tfdflow.views.runs import Facts
+from tfdflow.views.runs import Facts, worker_of
 from tfdflow.views.words import clock, command
 
 LINE_BYTES = 1_000_000
@@ -169,12 +169,17 @@ def log_lines(entries: Iterable[Facts]) -> Iterator[str]:
         yield f"    | {entry['text']}"
 
 
-def raw_output(database: Database, job: str) -> Iterator[Facts]:
-    """All that one job wrote, in pieces: the `file` and its `text`."""
+def raw_output(database: Database, job: str, warn: Callable[[str], None]) -> Iterator[Facts]:
+    """All that one job wrote, in pieces: the `file` and its `text`. A remote job's is fetched from its worker."""
     query = """SELECT 1 FROM events WHERE kind IN ('JobStarted', 'GateStarted') AND run = ?
                AND json_extract(body, '$.job') = ?"""
     if not database.value(query, job.partition("/")[0], job):
         raise UserError(f"there is no job '{job}'", "A task's log names its jobs: `tfdflow logs TASK`")
+    if worker_of(database.sidecar, job):
+        from tfdflow.engine.remote import fetch_output
+
+        if warning := fetch_output(database, job):
+            warn(warning)
     if not (files := output_files(database.sidecar, job)):
         raise UserError(f"job {job} has no output here", "It has not started, or `tfdflow gc` has removed its logs.")
     for path in files:

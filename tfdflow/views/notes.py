@@ -98,7 +98,7 @@ def _held_up_by(task: str, dependants: dict[str, list[str]]) -> int:
 
 def _task_decisions(database: Database, task: sqlite3.Row) -> Iterator[Facts]:
     run, name = task["run"], shlex.quote(task["id"])
-    kinds = ("Parked", "Assessed", "BranchKept", "Held", "Answered", "Retried", "JobStarted")
+    kinds = ("Parked", "Assessed", "BranchKept", "Held", "Answered", "JobStarted")
     history = task_events(database, run, task["id"], *kinds)
     last = {event["event"]: event for event in history}
     decision = _DECISION | {"kind": task["status"], "run": run, "task": task["id"], "title": task["title"]}
@@ -112,7 +112,7 @@ def _task_decisions(database: Database, task: sqlite3.Row) -> Iterator[Facts]:
         yield decision | {"evidence": advice, "commands": commands(f"skip {name}")}
     elif task["status"] == "parked":
         parked, assessed, choices = last["Parked"], last.get("Assessed"), [task["next"], f"retry {name}"]
-        if assessed and assessed["at"] >= last.get("Retried", {"at": 0})["at"]:
+        if assessed and history.index(assessed) > history.index(parked):
             decision["assessment"] = {key: assessed[key] for key in ("classification", "reason")}
             choices.insert(0, assessed.get("next") or task["next"])
         choices += [f"open {name}"] * bool(decision["branch"])
@@ -136,12 +136,13 @@ def proposals(database: Database) -> list[Facts]:
 
     One is `seen` once the notes have been reviewed after that run's end.
     """
-    query = """SELECT proposals.*, changed <= (
+    query = """SELECT proposals.*, state, changed <= (
                    SELECT max(at) FROM events WHERE kind = 'NotesReviewed' AND run = runs.id
                ) AS seen FROM proposals JOIN runs ON runs.id = proposals.run
                WHERE decision IS NULL ORDER BY proposals.rowid"""
     rows = database.rows(query)
-    live = set(filter(database.is_live, {row["run"] for row in rows}))
+    # A coordinator holds its lock a little longer than its run lasts.
+    live = set(filter(database.is_live, {row["run"] for row in rows if row["state"] in ("running", "paused")}))
     build = command(database.sidecar, "run --goal {}", repo_as_option=False)
     return [
         _DECISION

@@ -33,6 +33,8 @@ def run_facts(database: Database, run: sqlite3.Row, *, ended: bool = False) -> F
     state, reason, changed = database.rows("SELECT state, reason, changed FROM runs WHERE id = ?", name)[0]
     if dead := state == "running" and not live:
         changed = database.value("SELECT at FROM events WHERE +run = ? ORDER BY seq DESC LIMIT 1", name)
+    if (state, reason) == ("paused", "by the operator") and not live:  # any other pause ends the coordinator
+        reason += f"; {DEAD}"
     goes_on = state == "paused" or not (live or state == "finished")
     return {
         "run": name,
@@ -60,7 +62,7 @@ def urgency(status: str) -> int:
 
 def state_text(state: str, reason: str) -> str:
     """As in "waiting (the cap of 50 calls is reached)", from the reason's first line."""
-    reason = one_line(reason.partition("\n")[0], 500)
+    reason = one_line(reason.partition("\n")[0], 500).removesuffix(":")
     if state == "dead":
         return DEAD
     return reason if reason.startswith(state) else state + f" ({reason})" * bool(reason)
