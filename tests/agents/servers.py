@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.agents.apis import BY_PATH, Hang, Refuse, Say
+from tests.agents.apis import BY_PATH, Hang, Refuse, Reply, Say, Shell
 
 
 @dataclass
@@ -29,6 +29,17 @@ class Model:
         self.answers_as = None
         self.closing = threading.Event()
         self.script = lambda request: Say("Nothing is scripted.")
+        self.probes = set()
+
+    def step(self, request):
+        """The write probe is answered apart from the script."""
+        if probe := re.search(r"Replace the contents of (?P<file>\S+) with the word (?P<word>\w+)", request.text):
+            if probe["word"] in self.probes:
+                return Reply({"summary": "Replaced."})
+            self.probes.add(probe["word"])
+            return Shell(f"echo {probe['word']} > {probe['file']}")
+        self.requests.append(request)
+        return self.script(request)
 
     def play(self, *steps):
         waiting = list(steps)
@@ -72,8 +83,7 @@ def scripted_model():
                 return self.respond(404, "application/json", b"{}")
             body = json.loads(data)
             request = Request(body.get("model") or re.search(r"models/(.*):", path)[1], body)
-            model.requests.append(request)
-            step = model.script(request)
+            step = model.step(request)
             if isinstance(step, Hang):
                 return model.closing.wait()
             if isinstance(step, Refuse):

@@ -77,6 +77,9 @@ def test_a_switch_of_model_in_mid_call_is_a_mismatch(tmp_path):
     turns = [{"type": "assistant", "message": {"model": model}} for model in ("big-2", "small-1", "big-2")]
     answer = answer_to(call_to("claude", model="big"), tmp_path, turns + SUCCESS["claude"])
     assert (answer.fault.kind, answer.model) == ("mismatch", "small-1")
+    one_of_a_list = call_to("claude", model="big").model_copy(update={"exact": False})
+    answer = answer_to(one_of_a_list, tmp_path, turns + SUCCESS["claude"])
+    assert (answer.fault, answer.model) == (None, "small-1")
 
 
 @pytest.mark.parametrize(

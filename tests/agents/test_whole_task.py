@@ -38,6 +38,23 @@ def test_a_task_is_planned_built_sent_back_and_landed(shop, model):
     *_, fix, _, review = model.requests
     assert "Not good enough" in fix.text and "echo one" in fix.text, "the fix continues the builder's conversation"
     assert "echo one" not in review.text, "a reviewer never shares it"
+    assert len(model.probes) == 1 and "agent real: it wrote in a worktree" in shop.notes()
+    assert "version unknown" not in shop.notes()
+
+
+@pytest.mark.parametrize("kind", ["claude"])
+def test_a_builder_is_probed_until_it_has_once_been_seen_to_write(shop, model):
+    shop.configure(roles={"planner": "stand-in", "engineer": "real"})
+    settings = shop.folder / ".claude/settings.json"
+    settings.parent.mkdir()
+    settings.write_text('{"permissions": {"deny": ["Bash", "Edit", "Write"]}}')
+    assert "the file is unchanged" in shop.run(status=2)
+    assert not shop.calls()
+
+    settings.unlink()
+    for _ in range(2):
+        assert "it wrote in a worktree" in shop.tfdflow("doctor", "--config", shop.config_file)
+    assert len(model.probes) == 2
 
 
 def test_401_stops_the_run_with_the_login_command(shop, model):

@@ -51,6 +51,8 @@ def settings(call: Call, place: Place) -> list[str]:
         "approval_policy": "never",
         "sandbox_mode": sandbox_mode(call),
         "shell_environment_policy.exclude": [name for name in hidden if name],
+        "features.multi_agent": False,
+        "features.multi_agent_v2": False,
         "features.unbounded_connection_retries": False,
     }
     if call.writes and call.agent.sandbox:

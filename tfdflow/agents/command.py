@@ -1,9 +1,11 @@
 """Any program: the prompt on stdin, and the reply as the last JSON object on stdout."""
 
+from typing import Any
+
 from tfdflow.agents.adapter import Launch, Output, Place
 from tfdflow.agents.faults import exit_fault, unreadable
-from tfdflow.agents.reading import MAX_BYTES, dig, last_object
-from tfdflow.model.calls import Answer, Call, Fault
+from tfdflow.agents.reading import MAX_BYTES, Json, dig, last_object
+from tfdflow.model.calls import Answer, Call, Fault, Usage
 from tfdflow.sidecar.files import tail
 
 LIMIT_STATUS = 75
@@ -22,5 +24,19 @@ def read(call: Call, place: Place, output: Output) -> Answer:
         retry_at = output.ended_at + seconds if stated else None
         return Answer(fault=Fault(kind="limit", text="the agent reported a provider limit", retry_at=retry_at))
     if output.status != 0:
-        return Answer(fault=exit_fault(call.agent, output))
-    return Answer(fault=unreadable(printed)) if reply is None else Answer(reply=reply)
+        return Answer(fault=exit_fault(call.agent, output), usage=_usage(reply))
+    return Answer(fault=unreadable(printed)) if reply is None else Answer(reply=reply, usage=_usage(reply))
+
+
+def _usage(reply: Json | None) -> Usage:
+    """A figure that is missing or makes no sense is unknown, and does not spoil the reply."""
+
+    def figure(name: str, *kinds: type) -> Any:
+        value = dig(reply, "usage", name)
+        return value if type(value) in kinds and 0 <= value < 1e12 else None
+
+    return Usage(
+        input_tokens=figure("input_tokens", int),
+        output_tokens=figure("output_tokens", int),
+        cost=figure("cost", int, float),
+    )

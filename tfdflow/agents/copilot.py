@@ -36,6 +36,7 @@ def launch(call: Call, place: Place) -> Launch:
     (place.folder / _SESSION).write_text(session)
     argv.append(f"--resume={session}" if call.session else f"--session-id={session}")
     argv.append("--allow-all-tools" if call.writes else "--available-tools=view,grep,glob,rg")
+    argv += ["--excluded-tools=task"] * call.writes  # it starts other agents
     # In a trusted folder it runs the repository's hooks and MCP servers. COPILOT_ALLOW_ALL=true trusts any.
     changes: dict[str, Json] = {name: {"trustedFolders": None, "trusted_folders": None} for name in _SETTINGS}
     env = sandbox.added_variables(call, place) | {"COPILOT_ALLOW_ALL": "false"}

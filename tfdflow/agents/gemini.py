@@ -33,6 +33,7 @@ def launch(call: Call, place: Place) -> Launch:
     argv.append(f"--approval-mode={'yolo' if call.writes else 'default'}")
     security = {"folderTrust": {"enabled": True}, "environmentVariableRedaction": {"enabled": True}}
     settings: Json = {"general": {"maxAttempts": 2, "plan": {"enabled": False}}, "security": security}
+    settings["experimental"] = {"enableAgents": False}
     if not call.writes:
         settings["tools"] = {"core": _READ}
     users = _users_folder(sandbox.environment(call, place))

@@ -45,7 +45,7 @@ def conclude(call: Call, output: Output, heard: Heard) -> Answer:
         fault = sandbox_failed(call.agent, heard.no_sandbox)
     elif not heard.finished:
         fault = _failure(call, output, heard)
-    elif other:
+    elif other and call.exact:
         fix = "Set `model` to one that this account may use, by the name that the CLI reports."
         fault = Fault(kind="mismatch", text=one_line(f"asked for {asked}, but {other} answered"), fix=fix)
     else:

@@ -1,20 +1,20 @@
 """The run's caps. Spending is summed from the journal, so a cap holds across restarts."""
 
 from tfdflow.model.config import Limits
-from tfdflow.model.events import Event, JobFinished, Landed, Parked, Retried
+from tfdflow.model.events import Event, JobFinished, Landed, Parked, Requested, Retried
 from tfdflow.sidecar.database import Database
 
 
 class Budget:
     def __init__(self, limits: Limits, database: Database, run: str) -> None:
         self._limits = limits
-        query = "SELECT total(calls), total(tokens), total(cost), count(DISTINCT task) FROM spend WHERE run = ?"
-        self._calls, self._tokens, self._cost, _ = database.rows(query, run)[0]
-        query = (
-            "SELECT DISTINCT task FROM spend JOIN tasks USING (run) WHERE run = ? AND id = task AND origin != 'host'"
-        )
+        query = "SELECT total(calls), total(tokens), total(cost) FROM spend WHERE run = ?"
+        self._calls, self._tokens, self._cost = database.rows(query, run)[0]
+        query = """SELECT id FROM tasks WHERE run = ?1 AND origin != 'host'
+                   AND id IN (SELECT task FROM events WHERE kind = 'JobStarted' AND run = ?1)"""
         self._begun = {row[0] for row in database.rows(query, run)} if limits.max_tasks else set()
-        self._parked_in_a_row = 0
+        self._parked_in_a_row = 0  # resuming is the operator's leave to go on
+        self._requested: set[str] = set()
 
     def observe(self, event: Event) -> None:
         if isinstance(event, JobFinished) and event.agent:
@@ -25,6 +25,9 @@ class Budget:
         elif isinstance(event, Parked):
             self._parked_in_a_row += 1
         elif isinstance(event, Landed | Retried):
+            self._parked_in_a_row = 0
+        elif isinstance(event, Requested) and event.task not in self._requested:
+            self._requested.add(event.task)  # as good as a landing, since the merge may wait all night for a person
             self._parked_in_a_row = 0
 
     def refuses_a_call(self, calls_under_way: int) -> str | None:
@@ -38,7 +41,8 @@ class Budget:
     def refuses_a_task(self) -> str | None:
         """Tasks that have begun go on, and a landing among them lifts the pause."""
         if self._parked_in_a_row >= self._limits.parked_in_a_row:
-            return f"{self._parked_in_a_row} tasks were parked in a row with no landing, so no more are begun"
+            cause = f"{self._parked_in_a_row} tasks were parked in a row with no landing, so no more are begun"
+            return f"{cause}; see why with `tfdflow notes`, then run `tfdflow resume`"
         if self._limits.max_tasks and len(self._begun) >= self._limits.max_tasks:
             return _reached("max_tasks", self._limits.max_tasks)
         return None
@@ -48,6 +52,4 @@ class Budget:
 
 
 def _reached(name: str, cap: float) -> str:
-    return (
-        f"the cap {name} = {cap:g} is reached; raise it under [limits] and run `tfdflow resume --config tfdflow.toml`"
-    )
+    return f"the cap {name} = {cap} is reached; raise it under [limits] and run `tfdflow resume --config tfdflow.toml`"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from tfdflow.engine.preflight.agents import check_agents
+from tfdflow.engine.preflight.agents import check_agents, check_caps
 from tfdflow.engine.preflight.check import Check
 from tfdflow.engine.preflight.hooks import check_hooks
 from tfdflow.engine.preflight.host import check_commits, check_disk, check_git, check_pushing
@@ -21,7 +21,8 @@ __all__ = ["Check", "Probes", "check_git", "check_launch", "examine", "unseen_wo
 def examine(site: Site, charter: Charter, probes: Probes) -> list[Check]:
     """The free checks run side by side. A probe costs a call, so it waits until none of them has failed."""
     here = not charter.config.executor.temporal
-    free = [check_commits, check_pushing, check_disk, check_hooks, *[check_tools, check_imports, check_agents] * here]
+    free = [check_commits, check_pushing, check_disk, check_hooks, check_caps]
+    free += [check_tools, check_imports, check_agents] if here else []
     with ThreadPoolExecutor(len(free)) as threads:
         checks = [check for found in threads.map(lambda look: look(site, charter), free) for check in found]
     if not here:

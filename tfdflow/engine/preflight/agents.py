@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import get_args
 
 from tfdflow.agents import registry
 from tfdflow.engine.casting import binding_for
@@ -10,8 +11,11 @@ from tfdflow.engine.site import Site
 from tfdflow.jobs.secrets import job_environment
 from tfdflow.model.calls import Fault
 from tfdflow.model.charter import Charter
-from tfdflow.model.config import Binding
+from tfdflow.model.config import Binding, BuiltInAgent
 from tfdflow.model.workflow import OPERATOR
+
+_COUNTED_BY = {"max_cost": ("claude",), "max_tokens": get_args(BuiltInAgent)}
+"""The kinds of agent that always report the figure."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,18 @@ def uses(charter: Charter) -> list[Use]:
     ]
     found += [Use(route, writes=True) for route in config.routes if route.agent]
     return [use for use in found if builds or not use.writes]
+
+
+def check_caps(site: Site, charter: Charter) -> list[Check]:
+    """An unknown figure is not zero, but neither can it reach a cap."""
+    config = charter.config
+    names = dict.fromkeys(name for use in uses(charter) for name in use.binding.agent)
+    checks = []
+    for cap, kinds in _COUNTED_BY.items():
+        if getattr(config.limits, cap) and (others := [n for n in names if config.agent(n).kind not in kinds]):
+            text = f"{cap} counts only what agents report, and {', '.join(others)} may report nothing"
+            checks.append(Check("caps", "warning", text, "Set max_calls too, which counts every call."))
+    return checks
 
 
 def check_agents(site: Site, charter: Charter) -> list[Check]:
