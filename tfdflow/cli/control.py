@@ -4,10 +4,9 @@ from typing import Annotated
 
 import typer
 
-from tfdflow.cli.output import HERE, Repo, RepoOption, RunId, say
+from tfdflow.cli.output import HERE, Repo, RepoOption, RunId, TaskId, say
 
 commands = typer.Typer()
-Task = Annotated[str, typer.Argument(help="The task's id.")]
 Note = Annotated[str, typer.Option(metavar="TEXT", help="Words for the agents, and for the notes.")]
 HeldNode = Annotated[str | None, typer.Argument(help="Needed only if several approvals wait.")]
 
@@ -38,7 +37,7 @@ def pause(
 
 @commands.command()
 def retry(
-    task: Task,
+    task: TaskId,
     node: Annotated[
         str | None, typer.Option("--from", metavar="NODE", help="Do this node and all after it again.")
     ] = None,
@@ -54,7 +53,7 @@ def retry(
 
 @commands.command()
 def approve(
-    task: Task,
+    task: TaskId,
     node: HeldNode = None,
     note: Note = "",
     fingerprint: Annotated[str, typer.Option(help="Approve only if this is what waits.")] = "",
@@ -68,7 +67,7 @@ def approve(
 
 
 @commands.command()
-def reject(task: Task, node: HeldNode = None, note: Note = "", repo: RepoOption = HERE, run: RunId = None) -> None:
+def reject(task: TaskId, node: HeldNode = None, note: Note = "", repo: RepoOption = HERE, run: RunId = None) -> None:
     """Send back what a task waits to have approved."""
     from tfdflow.engine import operator
 
@@ -77,7 +76,7 @@ def reject(task: Task, node: HeldNode = None, note: Note = "", repo: RepoOption 
 
 @commands.command()
 def override(
-    task: Task,
+    task: TaskId,
     node: Annotated[str, typer.Argument(help="The review node.")],
     why: Annotated[str, typer.Option(metavar="TEXT", help="Your reason, for the notes.")],
     repo: RepoOption = HERE,
@@ -90,7 +89,7 @@ def override(
 
 
 @commands.command()
-def skip(task: Task, repo: RepoOption = HERE, run: RunId = None) -> None:
+def skip(task: TaskId, repo: RepoOption = HERE, run: RunId = None) -> None:
     """Leave a task, and what needs it, out of the run. Its branch stays."""
     from tfdflow.engine import operator
 

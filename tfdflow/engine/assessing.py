@@ -18,11 +18,11 @@ _SUBJECT = "TFDFLOW_TASK"
 _NOTHING_BUILT = Assessment(classification="discard", reason="nothing has been built, so there is nothing to keep")
 
 
-def next_command(task: str, assessment: Assessment, *, as_its_run_left_it: bool) -> str:
+def next_command(task: str, assessment: Assessment, evidence: Evidence, *, as_its_run_left_it: bool) -> str:
     """The arguments of the tfdflow command that acts on an assessment."""
     name = shlex.quote(task)
     return {
-        "adopt-complete": f"retry {name}" if as_its_run_left_it else f"adopt {name}",
+        "adopt-complete": f"retry {name}" if as_its_run_left_it and evidence.built else f"adopt {name}",
         "adopt-partial": f"retry {name}" if as_its_run_left_it else f"adopt {name} --partial",
         "continue-manual": f"open {name}",
         "discard": f"discard {name}",
@@ -83,7 +83,7 @@ class Assessor:
                 opinion := classify.clear_case(evidence) or self._opinion(state, evidence)
             ):
                 return
-            found, command = opinion, next_command(state.id, opinion, as_its_run_left_it=True)
+            found, command = opinion, next_command(state.id, opinion, evidence, as_its_run_left_it=True)
         if state.parked and not state.assessed:
             self._ledger.record(events.Assessed(task=state.id, next=command, **found.model_dump()))
 

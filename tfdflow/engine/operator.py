@@ -11,6 +11,7 @@ import anyio
 from tfdflow.engine.ledger import Ledger
 from tfdflow.engine.site import open_executor
 from tfdflow.engine.survivors import Survivors, record_of
+from tfdflow.gates.runner import jobs_of_gate
 from tfdflow.jobs.processes import Processes
 from tfdflow.model import events
 from tfdflow.model.documents import did_you_mean
@@ -38,8 +39,8 @@ class Decision:
         if state.closed and not state.open_jobs:
             self.ledger.claims.release(state.id)
         if not database.is_live(self.ledger.run):
-            status = state.closed.how if state.closed and not state.open_jobs else "ready"
-            status = "approval" if state.holds else status
+            waits = "approval" if state.holds else "ready"
+            status = state.closed.how if state.closed and not state.open_jobs else waits
             update = "UPDATE tasks SET status = ?, detail = ?, next = '' WHERE run = ? AND id = ?"
             database.rows(update, status, one_line(news[-1].describe()), self.ledger.run, state.id)
 
@@ -206,7 +207,8 @@ async def _stop_orphans(ledger: Ledger, now: bool) -> None:
     """A dead coordinator's jobs go on under their guardians. `resume` collects their outcomes and edits."""
     ledger.load()
     jobs = [started.job for state in ledger.states.values() for started in state.open_jobs.values()]
-    jobs += [row[0] for row in ledger.database.rows("SELECT job FROM open_gates WHERE run = ?", ledger.run)]
+    for row in ledger.database.rows("SELECT job FROM open_gates WHERE run = ?", ledger.run):
+        jobs += jobs_of_gate(ledger.charter.config, row[0])
     async with AsyncExitStack() as stack:
         checkout = Checkout(ledger.database.sidecar.repo)
         executor = await open_executor(stack, ledger.charter.config, checkout, Clone.of(checkout), Processes())

@@ -69,7 +69,8 @@ class Survey(Survivors):
             yield self._judge(record.state.id, None, self._gather(record.state.id, record.state.head, record), record)
 
     def _interrupted(self) -> Iterator[Record]:
-        query = "SELECT run, id, status FROM tasks WHERE origin != 'host' AND run IN (SELECT id FROM runs WHERE state != 'finished')"
+        query = """SELECT run, tasks.id, status FROM tasks JOIN runs ON run = runs.id
+                   WHERE origin != 'host' AND state != 'finished' ORDER BY tasks.rowid"""
         for run, task, status in self.database.rows(query):
             if status in OVER or self.branches_of(task) or self.database.is_live(run):
                 continue
@@ -93,7 +94,7 @@ class Survey(Survivors):
         if not evidence.gate and not classify.without_the_gate(evidence):
             evidence = self._gated(task, evidence, self.config(record))
         found = classify.clear_case(evidence) or self._opinion(task, evidence, record)
-        command = next_command(task, found, as_its_run_left_it=untouched)
+        command = next_command(task, found, evidence, as_its_run_left_it=untouched)
         if branch and len(self.branches_of(task)) > 1 and not command.startswith("retry"):
             command += f" --branch {shlex.quote(branch)}"
         return Assessed(task, branch, run, found, evidence, command)

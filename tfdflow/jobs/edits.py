@@ -5,12 +5,16 @@ from collections.abc import Iterable, Sequence
 
 from tfdflow.jobs.secrets import Secrets
 from tfdflow.jobs.workspace import Site
+from tfdflow.model.calls import Fault
 from tfdflow.model.globs import matching
 from tfdflow.model.jobs import Job, Outcome
 from tfdflow.model.text import one_line
 
 
 def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeholders: Sequence[str]) -> Outcome:
+    if not site.is_the_jobs_own():
+        fault = Fault(kind="crash", text="its worktree was deleted, and its edits with it")
+        return outcome.model_copy(update={"answer": outcome.answer.model_copy(update={"reply": None, "fault": fault})})
     worktree = site.worktree
     forbidden: list[str] = []
     leaking: list[str] = []

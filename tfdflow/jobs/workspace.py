@@ -1,11 +1,11 @@
 """Making a leased worktree usable: a clean checkout, the copied files, and knowing when `setup` is due."""
 
-import hashlib
 import json
 import os
 import shutil
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from tfdflow.model.jobs import Job
 from tfdflow.repo.git import Git, GitError
 from tfdflow.repo.pool import number
 from tfdflow.repo.worktree import Worktree, literal, remove_tree
-from tfdflow.sidecar.files import write_atomically
+from tfdflow.sidecar.files import tail, write_atomically
 
 PORTS_PER_JOB = 50
 
@@ -36,13 +36,22 @@ def copy_files(checkout: Path | None, globs: Sequence[str], worktree: Path) -> N
             shutil.copy2(checkout / path, copy)
 
 
+@dataclass(frozen=True)
+class _SetUp:
+    """The last `setup` in a worktree, with the paths that it made."""
+
+    commands: Sequence[str] = ()
+    commit: str = ""
+    made: Sequence[str] = ()
+
+
 class Site:
     """A job's worktree, with the record of what `setup` did in it."""
 
     def __init__(self, worktree: Worktree, job: Job, checkout: Path | None) -> None:
         self.worktree, self._job, self._checkout = worktree, job, checkout
         self.temp = worktree.path.with_suffix(".tmp")
-        self._record = worktree.path.with_suffix(".setup")
+        self._record, self._tenant = (worktree.path.with_suffix(suffix) for suffix in (".setup", ".job"))
         # An agent that only reads runs nothing, so it needs neither `setup` nor the copied secrets.
         self._equipped = job.access != "read" or not job.call
 
@@ -59,12 +68,11 @@ class Site:
             "GIT_CEILING_DIRECTORIES": str(self.worktree.path.parent.resolve()),
         }
 
-    def _recorded(self) -> tuple[str, list[str]]:
+    def _recorded(self) -> _SetUp:
         try:
-            inputs, made = json.loads(self._record.read_bytes())
-        except (FileNotFoundError, ValueError):
-            return "", []
-        return inputs, made
+            return _SetUp(**json.loads(self._record.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return _SetUp()
 
     @property
     def furniture(self) -> list[str]:
@@ -72,7 +80,8 @@ class Site:
         if not self._equipped:
             return []
         return [
-            literal(path) for path in (*self._recorded()[1], *files_to_copy(self._checkout, self._job.workspace.copied))
+            literal(path)
+            for path in (*self._recorded().made, *files_to_copy(self._checkout, self._job.workspace.copied))
         ]
 
     def prepare(self) -> bool:
@@ -83,6 +92,7 @@ class Site:
             self._reset(anew=True)
         remove_tree(self.temp)
         self.temp.mkdir()
+        self._tenant.write_text(self._job.id)
         if not self._equipped:
             return False
         due = bool(self._job.workspace.setup) and not self._is_set_up()
@@ -93,10 +103,19 @@ class Site:
         copy_files(self._checkout, self._job.workspace.copied, self.worktree.path)
         return due
 
+    def is_the_jobs_own(self) -> bool:
+        """False if someone deleted the worktree or its lease, after which what stands here is not the job's work."""
+        return self.worktree.path.is_dir() and tail(self._tenant, 4096) == self._job.id
+
     def _is_set_up(self) -> bool:
         """A job may have removed what `setup` made, as `git clean -x` or `make clean` would."""
-        inputs, made = self._recorded()
-        return inputs == self._setup_inputs() and all(os.path.lexists(self.worktree.path / path) for path in made)
+        last, job = self._recorded(), self._job
+        if tuple(last.commands) != job.workspace.setup:
+            return False
+        # Only what has changed since is matched, as matching every path of a large tree would outweigh the checkout.
+        changed = () if last.commit == job.commit else self.worktree.clone.changes(last.commit, job.commit)
+        intact = all(os.path.lexists(self.worktree.path / path) for path in last.made)
+        return intact and not matching(job.workspace.lockfiles, changed)
 
     def _reset(self, *, anew: bool, keep_ignored: bool = True) -> None:
         job = self._job
@@ -107,18 +126,9 @@ class Site:
         caches = job.workspace.keep if self._equipped and not keep_ignored else ()
         self.worktree.reset(job.commit, spare=[*self.furniture, *caches], keep_ignored=keep_ignored)
 
-    def _setup_inputs(self) -> str:
-        listing = self.worktree.git.fields("ls-tree", "-r", "-z", self._job.commit)
-        blobs = {path: blob for blob, _, path in (entry.partition("\t") for entry in listing)}
-        inputs = (
-            self._job.workspace.setup,
-            [(path, blobs[path]) for path in matching(self._job.workspace.lockfiles, blobs)],
-        )
-        return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
-
     def record_setup(self) -> None:
         copies = set(files_to_copy(self._checkout, self._job.workspace.copied))
         made = [path for path in self.worktree.untracked() if path not in copies]
-        write_atomically(self._record, json.dumps([self._setup_inputs(), made]))
+        write_atomically(self._record, json.dumps(vars(_SetUp(self._job.workspace.setup, self._job.commit, made))))
         # Setup may rewrite a tracked file, and a job must see the commit as it is.
         self.worktree.git("checkout", "--quiet", "--force", "--detach", self._job.commit)

@@ -42,16 +42,16 @@ def free_worktrees(database: Database, pool: Pool, *, dry_run: bool) -> Iterator
             if (job := leases.get(name)) and not _is_abandoned(database, job):
                 continue
             worktree = pool.worktree(name)
-            temp, record = worktree.path.with_suffix(".tmp"), worktree.path.with_suffix(".setup")
-            freed = Freed("worktree", name, size_of(worktree.path, temp))
+            beside = [path for path in pool.folder.glob(f"{name}.*") if not path.is_symlink()]
+            freed = Freed("worktree", name, size_of(worktree.path, *beside))
             if not dry_run:
                 pool.release(_HOLDER)  # an earlier gc may have died with it
                 if job:
                     pool.release(job)
                 if not pool.lease_if_idle(_HOLDER, name):
                     continue
-                remove_tree(record)
-                remove_tree(temp)
+                for path in beside:
+                    remove_tree(path)
                 worktree.remove()
                 pool.release(_HOLDER)
             yield freed

@@ -52,7 +52,9 @@ class Pool:
             if free := of_kind.difference(leases.values()):
                 # The longest idle, so that a task finds its own worktree, and its conversation, still free.
                 name = prefer if prefer in free else min(free, key=lambda name: (self._last_leased.get(name, 0), name))
-            elif of_kind and shutil.disk_usage(self.folder).free < free_disk_gb * 1e9:
+            elif shutil.disk_usage(self.folder).free < free_disk_gb * 1e9 and any(
+                name in of_kind and self._will_end(holder, job) for holder, name in leases.items()
+            ):
                 return None
             else:
                 taken = {number(name) for name in names}
@@ -61,6 +63,11 @@ class Pool:
             self._last_leased[name] = next(self._clock)
             self._link(name).symlink_to(job)
             return self.worktree(name)
+
+    def _will_end(self, holder: str, waiter: str) -> bool:
+        """A dead run keeps its leases until it is resumed, so there is no use in waiting for those."""
+        run = holder.partition("/")[0]
+        return waiter.startswith(f"{run}/") or not locks.is_free(self._clone.sidecar.lock(run))
 
     def lease_if_idle(self, job: str, name: str) -> bool:
         with locks.held(self._clone.sidecar.lock("pool")):

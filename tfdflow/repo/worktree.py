@@ -77,7 +77,6 @@ class Worktree:
 
         `unwanted` is given the changes and picks those to drop.
         """
-        self.path.mkdir(exist_ok=True)
         (self._admin / "index.lock").unlink(missing_ok=True)
         try:
             changes, strays = self._stage(parent)

@@ -1,0 +1,57 @@
+import itertools
+import os
+
+import anyio
+import pytest
+
+from tfdflow.jobs.local import LocalExecutor
+from tfdflow.model.calls import Call
+from tfdflow.model.config import Agent
+from tfdflow.model.jobs import Job, Workspace
+from tfdflow.repo.checkout import Checkout
+from tfdflow.repo.clone import Clone
+
+
+class Bench:
+    """Runs single jobs on a workshop's repository, with no coordinator."""
+
+    def __init__(self, shop, **workspace):
+        self.shop, self.workspace = shop, Workspace(**workspace)
+        self.clone = Clone.of(Checkout(shop.repo))
+        self.executor = LocalExecutor(self.clone, shop.repo)
+        self._numbers = itertools.count()
+
+    def run(self, script, access="build", *, agent=False, commit=None, release=True):
+        call = Call(agent=Agent(command=("sh", "-c", script)), writes=False, prompt="", reply_schema={})
+        job = Job(
+            id=f"run/task/job.{next(self._numbers)}",
+            access=access,
+            commit=commit or self.clone.fetch(self.shop.repo, "HEAD"),
+            seconds=60,
+            workspace=self.workspace,
+            **({"call": call} if agent else {"commands": (script,)}),
+        )
+        outcome = anyio.run(self.executor.run, job)
+        if release:
+            self.executor.pool.release(job.id)
+        return outcome
+
+    def show(self, outcome, path):
+        return self.clone.git.read(outcome.commit, path).decode()
+
+
+@pytest.fixture
+def bench(monkeypatch):
+    made = []
+
+    def make(shop, **workspace):
+        for name in os.environ.keys() - shop.env.keys():
+            monkeypatch.delenv(name)
+        for name, value in shop.env.items():
+            monkeypatch.setenv(name, value)
+        made.append(Bench(shop, **workspace))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.executor.processes.close()

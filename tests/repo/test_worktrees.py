@@ -1,0 +1,124 @@
+"""What a job finds in its worktree, and what is made of what it leaves there."""
+
+import shutil
+
+import pytest
+
+from tfdflow.repo.pool import Pool
+
+IGNORED = {".gitignore": ".env\nenv/\ntarget/\n*.tmp\n"}
+
+
+def test_setup_runs_once_per_worktree_and_again_when_a_lock_file_changes(workshop, bench):
+    shop = workshop(files=IGNORED | {"app/uv.lock": "one\n"}, remote=False)
+    log = shop.folder / "setups"
+    setup = f"cat app/uv.lock >> {log}; mkdir -p env; touch env/$(cat app/uv.lock) unignored.egg"
+    jobs = bench(shop, setup=(setup,), lockfiles=("*.lock",))
+
+    assert jobs.run("touch new.txt").changed == ("new.txt",)
+    shop.commit({"other.txt": ""})
+    assert jobs.run("ls env").excerpt == "one"
+    assert jobs.run("echo {}", "read", agent=True).answer.reply == {}
+    assert log.read_text() == "one\n"
+
+    shop.commit({"app/uv.lock": "two\n"})
+    assert jobs.run("ls env; git clean -fdxq").excerpt == "two"
+    assert jobs.run("ls env").excerpt == "two"
+    assert log.read_text() == "one\ntwo\ntwo\n"
+
+
+def test_a_gate_keeps_its_caches_and_nothing_else_that_is_ignored(workshop, bench):
+    jobs = bench(workshop(files=IGNORED, remote=False), keep=("target/",))
+    jobs.run("touch from-an-agent.tmp")
+    jobs.run("mkdir target; touch target/cache stale.tmp", "gate")
+    assert jobs.run("ls -d target/* *.tmp 2>/dev/null; true", "gate").excerpt == "target/cache"
+
+
+def test_copied_files_arrive_and_neither_they_nor_their_secrets_are_kept(workshop, bench):
+    shop = workshop(files=IGNORED, remote=False)
+    (shop.repo / ".env").write_text("DB_PASSWORD='hunter2-hunter2'\nMODE=development\n")
+    shop.env |= {"MODEL_API_KEY": "sk-0123456789", "GH_TOKEN": "ghp_0123456789", "SSH_AUTH_SOCK": "/nowhere"}
+    shop.git("config", "--global", "credential.helper", "!echo password=from-a-helper; :")
+    jobs = bench(shop, copied=(".env",))
+
+    outcome = jobs.run(
+        "cat .env | tee leak.txt; env; git remote; git add -f .env; git commit -qm Mine; "
+        "printf 'protocol=https\\nhost=example.invalid\\n' | git credential fill; true"
+    )
+    assert outcome.changed == ("leak.txt",)
+    assert jobs.show(outcome, "leak.txt") == "DB_PASSWORD='***************'\nMODE=development\n"
+    logs = "".join(path.read_text() for path in shop.sidecar.glob("runs/run/jobs/*/*/*") if path.is_file())
+    assert "MODEL_API_KEY=****" in logs
+    for text in ("hunter2", "sk-0123", "GH_TOKEN", "SSH_AUTH_SOCK", "from-a-helper", "origin"):
+        assert text not in logs
+    assert jobs.run("test -e .env || echo {}", "read", agent=True).answer.reply == {}
+    assert shop.sidecar.stat().st_mode & 0o077 == 0
+
+
+def test_jobs_side_by_side_share_no_temporary_folder_and_no_port(workshop, bench):
+    jobs = bench(workshop(remote=False))
+    script = "echo $TMPDIR $TFDFLOW_PORT_FIRST $TFDFLOW_PORT_LAST $(ls $TMPDIR); touch $TMPDIR/litter"
+    jobs.run(script)
+    seen = [jobs.run(script, access, release=False).excerpt.split() for access in ("build", "build", "gate")]
+    assert len({folder for folder, _, _ in seen}) == 3
+    ports = [port for _, first, last in seen for port in range(int(first), int(last) + 1)]
+    assert len(set(ports)) == len(ports) == 150
+
+
+@pytest.mark.parametrize(
+    "deed",
+    [
+        "git add -A; git commit -qm Mine; git switch -qc elsewhere",
+        "rm .git",
+        "touch $(git rev-parse --git-dir)/index.lock",
+        "rm -rf $(git rev-parse --git-dir)",
+        "git checkout -q HEAD^",
+        "git init -q made",
+    ],
+)
+def test_edits_are_kept_whatever_a_job_does_to_git_and_the_next_job_starts_clean(workshop, bench, deed):
+    shop = workshop(remote=False)
+    shop.commit({"latest.txt": "latest\n"})
+    jobs = bench(shop)
+    outcome = jobs.run(f"mkdir made; echo kept > made/work.txt; {deed}")
+    assert (outcome.changed, jobs.show(outcome, "made/work.txt")) == (("made/work.txt",), "kept\n")
+    assert jobs.run("git status --porcelain; ls").excerpt.split() == ["docs", "latest.txt"]
+
+
+def test_a_deleted_worktree_is_a_fault_and_not_the_deletion_of_every_file(workshop, bench):
+    jobs = bench(workshop(remote=False))
+    outcome = jobs.run('here=$PWD; cd ..; rm -rf "$here"')
+    assert (outcome.answer.fault.kind, outcome.commit) == ("crash", jobs.shop.first)
+    assert jobs.run("ls").excerpt == "docs"
+
+
+def test_the_pool_stops_growing_at_the_disk_floor_but_waits_for_no_dead_run(workshop, bench):
+    jobs = bench(workshop(remote=False))
+    pool, floor = Pool(jobs.clone), shutil.disk_usage(jobs.shop.folder).total / 1e9 + 1
+    assert pool.lease("dead/task/1", "build", free_disk_gb=floor)
+    second = pool.lease("run/task/1", "build", free_disk_gb=floor)
+    assert not pool.lease("run/task/2", "build", free_disk_gb=floor)
+    assert pool.lease("run/task/3", "gate", free_disk_gb=floor)
+    pool.release("run/task/1")
+    assert pool.lease("run/task/2", "build", free_disk_gb=floor).name == second.name
+
+
+def test_submodules_are_checked_out_and_edits_inside_one_are_rescued(workshop, bench):
+    shop = workshop()
+    library = shop.folder / "library"
+    shop.git("init", "-q", "-b", "main", library)
+    shop.commit({"lib.txt": "one\n"}, at=library)
+    shop.git("submodule", "add", "-q", "../library", "vendor")
+    shop.commit({})
+    jobs = bench(shop)
+
+    outcome = jobs.run("cat vendor/lib.txt; echo mine > vendor/lib.txt; touch outer.txt")
+    assert (outcome.excerpt, outcome.changed) == ("one", ("outer.txt",))
+    [patch] = (shop.sidecar / "rescued").iterdir()
+    assert "+mine" in patch.read_text()
+    assert str(patch) in outcome.remarks[0]
+
+    shop.commit({"lib.txt": "two\n"}, at=library)
+    shop.git("pull", "-q", at=shop.repo / "vendor")
+    shop.commit({})
+    assert jobs.run("cat vendor/lib.txt").excerpt == "two"
