@@ -5,7 +5,7 @@ import json
 import os
 import shlex
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -35,10 +35,8 @@ class GateResult:
 def _commands(config: Config) -> tuple[str, ...]:
     if not (layers := [layer.model_dump() for layer in config.layers]):
         return config.gates
-    return (
-        f'"${{TFDFLOW_PYTHON}}" -P -m tfdflow layers --layers-json {shlex.quote(json.dumps(layers))}',
-        *config.gates,
-    )
+    lint = f'"${{TFDFLOW_PYTHON}}" -P -m tfdflow layers --layers-json {shlex.quote(json.dumps(layers))}'
+    return (lint, *config.gates)
 
 
 def jobs_of_gate(config: Config, gate: str) -> dict[str, tuple[str, ...]]:
@@ -152,7 +150,7 @@ def _result(outcome: Outcome) -> Literal["green", "red", "cancelled"]:
     return "red" if outcome.failed else "green"
 
 
-async def _together(calls: Iterable[Callable[[], Awaitable[None]]]) -> None:
+async def _together(calls: Iterable[Callable[[], Coroutine[None, None, None]]]) -> None:
     """The first error is raised bare, as if there were one call."""
     try:
         async with anyio.create_task_group() as group:

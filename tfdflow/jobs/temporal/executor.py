@@ -1,7 +1,7 @@
 """The coordinator's side: send a job's commits, give it to a worker, and move it if that worker falls silent."""
 
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 import anyio
@@ -75,31 +75,31 @@ class TemporalExecutor:
         if placement and self._is_cancelled(job.id):
             await self.cancel(job.id)  # the last coordinator may have died before it told the worker
         while True:
-            if placement and not placement.abandoned:
-                if report := await self._follow(job, placement):
-                    return await run_sync(self._collect, job, placement, report)
-                await self._abandon(placement)
-            number = placement.number + 1 if placement else 1
-            if number > MAX_PLACEMENTS:
-                return _undone(job, Fault(kind="crash", text=f"{MAX_PLACEMENTS} workers in a row were lost with it"))
-            if not (placement := await self._place(job, number)):
+            if placement and (report := await self._follow(job, placement)):
+                return await run_sync(self._collect, job, placement, report)
+            # A silent worker keeps the job until another can take it, since it may yet come back with the work done.
+            worker = await self._seat(job, placement.worker if placement else (job.affinity or "").partition(":")[0])
+            if placement and worker == placement.worker:
+                continue
+            if placement:
+                await self._cluster.end(placement.worker, Ending(job=placement.id, discard=_returns(placement)))
+                self._note(f"{job.id.partition('/')[2]} is taken from the worker {placement.worker}")
+            if not worker or self._is_cancelled(job.id):
                 return _undone(job, STOPPED)
+            placement = Placement(job.id, worker, placement.number + 1 if placement else 1)
+            if placement.number > MAX_PLACEMENTS:
+                return _undone(job, Fault(kind="crash", text=f"{MAX_PLACEMENTS} workers in a row were lost with it"))
+            placement.save(self._sidecar)
 
-    async def _place(self, job: Job, number: int) -> Placement | None:
-        """None if the job is cancelled first."""
+    async def _seat(self, job: Job, prefers: str) -> str | None:
+        """Send the job's commits, and wait for a worker. None if the job is cancelled first."""
         if not self._is_cancelled(job.id):
             try:
                 await run_sync(self._courier.send_inputs, job, ref_of(job.id, "in"))
             except GitError as error:
                 fix = "Check `remote` under [executor], and that you may push there. Then run `tfdflow resume`."
                 raise UserError(f"cannot send commits to the workers: {error.cause}", fix) from None
-        prefers = (job.affinity or "").partition(":")[0]
-        worker = None if self._is_cancelled(job.id) else await self._roster.seat(job, prefers)
-        if not worker or self._is_cancelled(job.id):
-            return None
-        placement = Placement(job.id, worker, number)
-        placement.save(self._sidecar)
-        return placement
+        return None if self._is_cancelled(job.id) else await self._roster.seat(job, prefers)
 
     async def _follow(self, job: Job, placement: Placement) -> Report | None:
         """None if the worker is lost. One that answers again, after its restart or the server's, still has the job."""
@@ -107,21 +107,14 @@ class TemporalExecutor:
         sent = job.model_copy(update={"id": placement.id, "affinity": worktree if warm_worker == worker else None})
         order = Order(version=__version__, job=sent, brings=ref_of(job.id, "in"), returns=_returns(placement))
         self._roster.occupy(job.id, worker)
-        while True:
-            try:
-                report = await self._cluster.run(worker, order)
-            except Unanswered:
+        try:
+            while True:
+                with suppress(Unanswered):
+                    return await self._cluster.run(worker, order)
                 if not await self._roster.answers(worker) or not self._roster.is_usable(worker):
-                    report = None
-                else:
-                    continue
+                    return None
+        finally:
             self._roster.vacate(job.id)
-            return report
-
-    async def _abandon(self, placement: Placement) -> None:
-        replace(placement, abandoned=True).save(self._sidecar)
-        await self._cluster.end(placement.worker, Ending(job=placement.id, discard=_returns(placement)))
-        self._note(f"{placement.job.partition('/')[2]} is taken from the worker {placement.worker}")
 
     def _collect(self, job: Job, placement: Placement, report: Report) -> Outcome:
         outcome, changed = report.outcome, {}
@@ -144,7 +137,7 @@ class TemporalExecutor:
 
     def _under_way(self, job_id: str) -> Placement | None:
         placement, done = placement_of(self._sidecar, job_id), (self._sidecar.job(job_id) / OUTCOME).exists()
-        return placement if placement and not placement.abandoned and not done else None
+        return None if done else placement
 
     async def cancel(self, job_id: str) -> None:
         folder = self._sidecar.job(job_id)

@@ -15,7 +15,6 @@ class Placement:
     worker: str
     number: int = 1
     """It goes up each time the job is moved to another worker."""
-    abandoned: bool = False
     output_is_here: bool = False
 
     @property

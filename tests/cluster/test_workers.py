@@ -1,0 +1,113 @@
+"""Routing, what passes through the server, and how each mistake in a cluster's setup is reported."""
+
+import asyncio
+import json
+import sys
+
+import pytest
+from temporalio.client import Client
+
+from tests.cluster.machines import BUILD_AND_LAND, Server, free_port, job_refs, start_worker, start_workers, worker_of
+from tests.workshop import plan
+
+pytestmark = pytest.mark.cluster
+HOSTS_SECRET, WORKERS_SECRET = "only the host knows", "w0rkers-own-t0ken"
+
+
+async def all_that_passed_through(server, run):
+    client = await Client.connect(server.address)
+    handles = [client.get_activity_handle(each.activity_id) async for each in client.list_activities()]
+    told = [await handle.describe(include_input=True, include_outcome=True) for handle in handles]
+    return [f"{each.raw_input} {each.raw_outcome}" for each in told if run in str(each.raw_input)]
+
+
+def test_labels_route_jobs_logs_come_on_demand_and_secrets_stay_put(workshop, server):
+    shop = workshop(agents={"stand-in": {"env": {"LOGIN": HOSTS_SECRET}}}, gate_env=["MODE"])
+    shop.workflow(
+        "plan: {phase: plan, role: planner}" + BUILD_AND_LAND.replace("engineer}", "engineer, needs: [plan]}")
+    )
+    shop.on(phase="plan", reply=plan("a", {"id": "b", "needs": ["a"]}, {"id": "c", "needs": ["b"]}))
+    noise = 'echo "first $API_TOKEN" >&2; yes | head -c 800000 >&2; echo "last $API_TOKEN" >&2'
+    shop.on(item="a", shell=f'echo "$LOGIN" > login.txt; {noise}', hold="a")
+    shop.on(kind="gate", shell=f'echo "$MODE" >> {shop.folder}/modes')
+    server.join(shop, labels={"gates": "fast"})
+    gates = start_worker(shop, "oak", "--label", "fast", ready=False)
+    workers = start_workers(shop, "ash", LOGIN="its own", API_TOKEN=WORKERS_SECRET)
+    shop.env |= {"MODE": "strict"}
+    run = shop.start()
+
+    shop.wait_for(item="a")
+    workers |= start_workers(shop, "elm", slots=9, LOGIN="its own")  # the first choice, but for the warm worktree
+    shop.wait_for_output(run, "elm has 9 slots")
+    status = shop.ask("status")
+    job = f"{status['run']}/1.1.1/build.a.1"
+    assert '"worker": "ash"' in json.dumps(status)
+    assert f"first {'*' * len(WORKERS_SECRET)}\n" in shop.tfdflow("logs", "--job", job)
+    shop.release("a")
+    shop.finish(run)
+
+    assert {worker_of(shop, call) for call in shop.calls(kind="gate")} == {gates.name}
+    assert [worker_of(shop, call) for call in shop.calls(phase="implement")] == ["ash"] * 3
+    assert shop.show("login.txt") == "its own"
+    assert set((shop.folder / "modes").read_text().split()) == {"strict"}
+    assert (shop.sidecar / "runs" / job.replace("/", "/jobs/", 1) / "agent.err").stat().st_size < 40_000
+    whole = shop.tfdflow("logs", "--job", job)
+    assert whole.count("\ny") == 400_000 and "first **" in whole and "last **" in whole
+    seen = asyncio.run(all_that_passed_through(server, status["run"]))
+    assert any("LOGIN" in text for text in seen) and any("last **" in text for text in seen)
+    assert not any(secret in text for text in seen for secret in (HOSTS_SECRET, WORKERS_SECRET))
+
+
+def test_a_run_pauses_without_a_fitting_worker_and_goes_on_with_one(workshop, server):
+    shop = workshop()
+    shop.workflow(BUILD_AND_LAND)
+    server.join(shop, labels={"gates": "gates"}, wait_seconds=5)
+    older = "import tfdflow; tfdflow.__version__ = '0.0.0'; from tfdflow.cli.app import main; main()"
+    old = start_worker(shop, "old", "--label", "gates", program=[sys.executable, "-c", older], ready=False)
+    start_worker(shop, "ash")
+    shop.wait_for_output(old, "is ready")
+    namesake = start_worker(shop, "second", "--name", "ash", ready=False)
+
+    said = shop.run(status=2)
+    assert "no worker takes jobs with the label 'gates'" in said and "--label gates" in said
+    assert "old gets no jobs: it runs tfdflow 0.0.0" in said
+    assert shop.calls() == []
+    assert "a worker called ash is running already" in shop.finish(namesake, 2)
+
+    start_worker(shop, "oak", "--label", "gates")
+    shop.tfdflow("resume")
+    assert shop.landed() == ["1.1.1"]
+    assert job_refs(shop) == ""
+
+
+def test_a_job_outlives_a_server_that_stays_away_and_forgets_everything(workshop, tmp_path):
+    shop = workshop()
+    shop.workflow(BUILD_AND_LAND)
+    shop.on(phase="implement", hold="build")
+    with Server(tmp_path / "server") as server:
+        server.join(shop, wait_seconds=3, heartbeat_seconds=30)
+        start_worker(shop, "ash")
+        run = shop.start()
+        shop.wait_for(phase="implement")
+        server.kill()
+        assert f"the Temporal server at {server.address} fails" in shop.finish(run, 2)
+        for file in server.folder.glob("temporal.sqlite*"):
+            file.unlink()
+        shop.release("build")
+        server.start()
+        shop.configure(executor={"wait_seconds": 60})
+        shop.tfdflow("resume", "--config", shop.config_file)
+    assert shop.landed() == ["1.1.1"]
+    shop.assert_no_call_repeated()
+
+
+def test_a_server_that_cannot_serve_is_named_with_the_cause(workshop, server, tmp_path):
+    shop = workshop()
+    server.join(shop, namespace="nowhere")
+    assert "refuses the namespace 'nowhere'" in shop.run(status=2)
+    shop.configure(executor={"namespace": "default", "temporal": f"127.0.0.1:{free_port()}"})
+    assert "cannot reach the Temporal server" in shop.tfdflow("resume", "--config", shop.config_file, status=2)
+    with Server(tmp_path / "server", "activity.enableStandalone=false") as plain:
+        plain.join(shop)
+        assert "has no standalone activities" in shop.tfdflow("resume", "--config", shop.config_file, status=2)
+    assert shop.calls() == []
