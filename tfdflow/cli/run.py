@@ -121,7 +121,11 @@ def resume(
     if detach:
         return _detach(database, run, lock, wait=wait, as_json=as_json)
     say("\n".join([f"Resuming run {run}, which lands on {site.target.name}.", *site.target.remarks]), error=as_json)
-    raise typer.Exit(_coordinate(site, database, run, processes, heard_from=heard_from, wait=wait, as_json=as_json))
+    status = _coordinate(site, database, run, processes, heard_from=heard_from, wait=wait, as_json=as_json)
+    for (other,) in database.rows("SELECT id FROM runs WHERE state != 'finished' AND id != ?", run):
+        if not database.is_live(other):
+            _warn(f"Run {other} is unfinished too. Go on with: tfdflow resume --run {other}")
+    raise typer.Exit(status)
 
 
 def _warn(text: str) -> None:
@@ -167,6 +171,7 @@ def _coordinate(
     from tfdflow.engine.coordinator import Coordinator
     from tfdflow.engine.ledger import Ledger
     from tfdflow.views.progress import progress
+    from tfdflow.views.result import result_facts
     from tfdflow.views.status import closing_text, status_facts
 
     ledger = Ledger(database, run)
@@ -183,7 +188,7 @@ def _coordinate(
     assert found
     facts = status_facts(database, found, ended=True)
     if as_json:
-        say_json(facts)
+        say_json(facts if ledger.charter.lands else facts | {"reports": result_facts(database, found)["reports"]})
     else:
         say("\n" + closing_text(database, facts))
     if ending.status == 2:

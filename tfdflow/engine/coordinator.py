@@ -4,7 +4,7 @@ import signal
 import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 
 import anyio
@@ -25,9 +25,12 @@ from tfdflow.model import events
 from tfdflow.model.errors import UserError
 from tfdflow.phases.context import Run
 from tfdflow.recovery.branches import keep_branch
+from tfdflow.sidecar import reserve
 from tfdflow.sidecar.database import OVER
+from tfdflow.sidecar.journal import Journal
 
 INTERRUPTED = 130
+_AFTER_A_SYSTEM_ERROR = "The run is paused. Mend that (`tfdflow gc` frees disk), then run `tfdflow resume`."
 LOOK_SECONDS = 60
 """How often the target is fetched, to build on what others have pushed."""
 WATCH_SECONDS = 5
@@ -56,6 +59,20 @@ class Coordinator:
         self._calls_seen: set[str] = set()
 
     async def coordinate(self) -> Ending:
+        sidecar = self._ledger.database.sidecar
+        reserve.hold(sidecar)
+        try:
+            return await self._wire_and_drive()
+        except* (OSError, sqlite3.OperationalError) as group:
+            reserve.spend(sidecar)
+            error = UserError(f"the system says: {_first(group)}", _AFTER_A_SYSTEM_ERROR)
+            with suppress(OSError, sqlite3.Error):
+                Journal(self._ledger.database, self._ledger.run).append(
+                    events.RunChanged(state="paused", reason=str(error))
+                )
+            raise error from None
+
+    async def _wire_and_drive(self) -> Ending:
         site, ledger = self._site, self._ledger
         config, database = ledger.charter.config, ledger.database
         with (database.sidecar.run(ledger.run) / "diagnostics.jsonl").open("a") as diagnostics:
@@ -94,7 +111,7 @@ class Coordinator:
                     return await self._drive()
                 except BaseExceptionGroup as group:
                     structlog.get_logger().error("crashed", exc_info=True)
-                    raise _explained(group) from None
+                    raise _first(group) from None
 
     def _note(self, text: str) -> None:
         self._ledger.record(events.Noted(text=text))
@@ -268,10 +285,5 @@ class Coordinator:
             ledger.record(*closings)
 
 
-def _explained(group: BaseExceptionGroup[BaseException]) -> BaseException:
-    error: BaseException = group
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, OSError | sqlite3.OperationalError):
-        return UserError(f"the run is paused, as the system says: {error}", "Mend that, then run `tfdflow resume`.")
-    return error
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

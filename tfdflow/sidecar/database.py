@@ -114,10 +114,12 @@ class Database:
             yield
 
     def find_run(self, run: str | None = None, *, unfinished: bool = False) -> sqlite3.Row | None:
-        """The named run, else the latest."""
+        """The named run, else the latest. Of the unfinished ones, any that stands still comes before one at work."""
+        if run is None and unfinished:
+            runs = self.rows("SELECT * FROM runs WHERE state != 'finished' ORDER BY started DESC")
+            return min(runs, key=lambda row: row["state"] == "running" and self.is_live(row["id"]), default=None)
         if run is None:
-            wanted = "state != 'finished'" if unfinished else "1"
-            return next(iter(self.rows(f"SELECT * FROM runs WHERE {wanted} ORDER BY started DESC LIMIT 1")), None)
+            return next(iter(self.rows("SELECT * FROM runs ORDER BY started DESC LIMIT 1")), None)
         if found := self.rows("SELECT * FROM runs WHERE id = ?", run):
             return found[0]
         raise UserError(f"there is no run '{run}'", "See the runs with `tfdflow list`.")
