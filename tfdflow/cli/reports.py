@@ -18,15 +18,15 @@ from tfdflow.views.words import command
 commands = typer.Typer()
 
 
-def _no_run(database: Database, as_json: bool, **nothing: object) -> NoReturn:
+def no_run(database: Database, as_json: bool, **nothing: object) -> NoReturn:
     if as_json:
         say_json(nothing)
     else:
-        say(_there_was_none(database))
+        say(there_was_none(database))
     raise typer.Exit
 
 
-def _there_was_none(database: Database) -> str:
+def there_was_none(database: Database) -> str:
     return f"There has been no run. Start one with: {command(database.sidecar, 'run', repo_as_option=False)}"
 
 
@@ -44,7 +44,7 @@ def status(
     from tfdflow.views.status import status_facts, status_text
 
     database = Database(Sidecar.beside(repo))
-    found = database.find_run(run) or _no_run(database, as_json, run=None, tasks=[])
+    found = database.find_run(run) or no_run(database, as_json, run=None, tasks=[])
     if watching and database.is_live(found["id"]):
         from tfdflow.views.progress import watch
 
@@ -76,8 +76,8 @@ def notes(
     database = Database(Sidecar.beside(repo))
     if not (latest := database.find_run()):
         if add is not None:
-            raise UserError("notes belong to a run", _there_was_none(database))
-        _no_run(database, as_json, decisions=[], runs=[])
+            raise UserError("notes belong to a run", there_was_none(database))
+        no_run(database, as_json, decisions=[], runs=[])
     add = add if add is None else checked_note(add)  # before any news is marked as read
     wait_for_a_decision(database, wait)
     facts = review(database) if reviewed else None
@@ -122,7 +122,7 @@ def logs(
         entries = log.follow() if follow else log.more()
         lines = log_lines(entries)
     else:
-        return say(_there_was_none(database), error=as_json)
+        return say(there_was_none(database), error=as_json)
     for line in map(json.dumps, entries) if as_json else lines:
         say(line)
     return None
@@ -134,7 +134,7 @@ def result(repo: Repo = HERE, run: RunId = None, as_json: Json = False) -> None:
     from tfdflow.views.result import result_facts, result_text
 
     database = Database(Sidecar.beside(repo))
-    found = database.find_run(run) or _no_run(database, as_json, run=None, landed=[], requests=[], reports=[])
+    found = database.find_run(run) or no_run(database, as_json, run=None, landed=[], requests=[], reports=[])
     facts = result_facts(database, found)
     return say_json(facts) if as_json else say(result_text(facts) or f"Run {found['id']} has no result so far.")
 
@@ -145,7 +145,7 @@ def list_runs(repo: Repo = HERE, as_json: Json = False) -> None:
     from tfdflow.views.runs import list_facts, list_text
 
     database = Database(Sidecar.beside(repo))
-    runs = list_facts(database) or _no_run(database, as_json, runs=[])
+    runs = list_facts(database) or no_run(database, as_json, runs=[])
     return say_json({"runs": runs}) if as_json else say(list_text(runs))
 
 
@@ -162,6 +162,6 @@ def export(
 
     database = Database(Sidecar.beside(repo))
     if not database.find_run(run):
-        say(_there_was_none(database), error=True)
+        say(there_was_none(database), error=True)
     for line in journal_lines(database, run):
         say(line)
