@@ -39,7 +39,8 @@ def script(task: str, weather: Weather) -> Script:
         happens = odds(len(attempts))
         red = happens(0.1)
         reviews = {} if red else {name: (seconds(), happens(0.3)) for name in REVIEWERS}
-        attempts.append({"fix": seconds() if attempts else 0, "red": red, "reviews": reviews})
+        fault = red and chance.choice(["RED-named", "RED-unnamed"])  # by the gate's output
+        attempts.append({"fix": seconds() if attempts else 0, "red": fault, "reviews": reviews})
     items = {item: seconds() for item in "abc"}
     return {"drafts": drafts, "items": items, "attempts": attempts, "audit": seconds(), **vars(weather)}
 

@@ -48,10 +48,10 @@ def build(script):
     time.sleep(attempt["fix"] if ITEM == "fix" else script["items"][ITEM])
     write(f"fix-{fixes}" if ITEM == "fix" else ITEM)
     if ITEM in ("fix", list(script["items"])[-1]):
+        for fault in glob.glob(f"src/{TASK}/RED-*"):
+            os.remove(fault)
         if attempt["red"]:
-            write("RED")
-        elif os.path.exists(f"src/{TASK}/RED"):
-            os.remove(f"src/{TASK}/RED")
+            write(attempt["red"])
     return {"summary": "Built"}
 
 
@@ -63,7 +63,8 @@ def audit(script):
 began = time.time()
 if KIND == "gate":
     time.sleep(read("gate"))
-    sys.exit(bool(glob.glob("src/*/RED")))
+    print(*glob.glob("src/*/RED-named"))
+    sys.exit(bool(glob.glob("src/*/RED-*")))
 prompt = sys.stdin.buffer.read()
 print(json.dumps({"plan": plan, "design-review": plan, "audit": audit}.get(NODE, build)(read(TASK))))
 with open(f"{FOLDER}/calls.jsonl", "a") as log:

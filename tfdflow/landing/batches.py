@@ -22,6 +22,8 @@ YOUNG = 0.25
 """Up to this share of its usual time, a gate is restarted to take in latecomers."""
 RIPE = 0.7
 """Up to this share, a gate gives way to a task with a longer path ahead of it."""
+MISLED = 2
+"""How often a red gate's output may point away from an entry before it is no longer believed."""
 _groups = itertools.count(1)
 
 
@@ -42,6 +44,11 @@ class Entry:
     priority: int = 0
     group: int = 0
     """Entries of a group are gated apart from the train: after a red batch, or a conflict within one."""
+    other_half: list["Entry"] = field(default_factory=list)
+    """The rest of the red batch that its group came from."""
+    excused: int = 0
+    failed_on: Point | None = None
+    """What it was red on, alone. It is tried there again, wherever the tip goes meanwhile."""
     passed_over: int = 0
     restarts: int = 0
     ruling: Ruling | None = None
@@ -53,19 +60,51 @@ class Entry:
     def waits(self) -> bool:
         return self.wants in ("check", "land")
 
+    def seat(self) -> None:
+        self.wants, self.other_half, self.failed_on = "seat", [], None
+        self.group = self.excused = self.passed_over = self.restarts = 0
+
 
 def set_apart(entries: Iterable[Entry]) -> None:
     group = next(_groups)
     for entry in entries:
-        entry.group = group
+        entry.group, entry.other_half = group, []
 
 
-def split(entries: list[Entry]) -> None:
-    """After a red batch: landings apart from checks, or else in halves."""
+def split(entries: list[Entry], output: str) -> list[Entry]:
+    """Regroup a red batch so that the next gates find the culprit. Returns the entries under suspicion.
+
+    Nobody is blamed on a guess: the guesses only choose what is gated next.
+    """
+    named = [entry for entry in entries if any(path in output for path in entry.change.paths)]
+    if 0 < len(named) < len(entries) and all(entry.excused < MISLED for entry in entries):
+        for entry in entries:
+            entry.excused += 1
+            if entry in named:
+                set_apart([entry])
+        return named
     landings, checks = ([entry for entry in entries if entry.wants == wants] for wants in ("land", "check"))
-    half = (len(entries) + 1) // 2
-    for part in (landings, checks) if landings and checks else (entries[:half], entries[half:]):
-        set_apart(part)
+    _halve(checks or landings)  # landings have passed a gate before, so the checks are the likelier
+    return entries
+
+
+def _halve(entries: list[Entry]) -> None:
+    middle = (len(entries) + 1) // 2
+    halves = entries[:middle], entries[middle:]
+    for half, other in zip(halves, reversed(halves), strict=True):
+        set_apart(half)
+        for entry in half:
+            entry.other_half = other
+
+
+def infer(entry: Entry, *, green: bool) -> None:
+    """One half's result speaks for the other: it holds the culprit, or else it is no more suspect than the train."""
+    others = [other for other in entry.other_half if entry in other.other_half]
+    if green:
+        _halve(others)
+    else:
+        for other in others:
+            other.group, other.other_half = 0, []
 
 
 def batches(entries: list[Entry]) -> list[list[Entry]]:
@@ -87,8 +126,10 @@ def served_by(batch: list[Entry]) -> list[Entry]:
     return [entry for entry in batch if entry.wants == "check"] or [entry for entry in batch if entry.wants == "land"]
 
 
-def urgency(batch: list[Entry]) -> tuple[bool, int]:
-    return max(((entry.passed_over >= PATIENCE, entry.priority) for entry in served_by(batch)), default=(False, 0))
+def urgency(batch: list[Entry]) -> tuple[bool, int, bool]:
+    """On paths of equal length a check goes first, since its reviews are still ahead of it."""
+    claims = ((entry.passed_over >= PATIENCE, entry.priority, entry.wants == "check") for entry in served_by(batch))
+    return max(claims, default=(False, 0, False))
 
 
 def gives_way(serving: list[Entry], progress: float, wanted: list[Entry]) -> bool:
@@ -96,7 +137,8 @@ def gives_way(serving: list[Entry], progress: float, wanted: list[Entry]) -> boo
     if any(entry.restarts >= RESTARTS for entry in serving):
         return False
     takes_them_along = set(serving) < set(served_by(wanted))
-    outranked = max(entry.priority for entry in served_by(wanted)) > max(entry.priority for entry in serving)
+    theirs, ours = urgency(wanted), urgency(serving)
+    outranked = theirs[1] > ours[1] and theirs > ours
     return (takes_them_along and progress < YOUNG) or (outranked and progress < RIPE)
 
 

@@ -14,7 +14,7 @@ from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
 from tfdflow.gates.runner import GateResult, Gates
-from tfdflow.landing.batches import Entry, Ruling, batches, gives_way, served_by, set_apart, spare_batches, split
+from tfdflow.landing.batches import Entry, Ruling, batches, gives_way, infer, served_by, set_apart, spare_batches, split
 from tfdflow.landing.candidates import Change, Obstacle, Point
 from tfdflow.landing.tip import Tip
 from tfdflow.model.errors import UserError
@@ -148,6 +148,8 @@ class Queue:
         if result.green and (failures := self._failures.pop(key, None)):
             self._record(Noted(text=f"flaky gate: it failed and then passed on the same tree\n{failures[0]}"))
         entries = [entry for entry in gate.entries if self._is_queued(entry)]
+        if entries and not result.cancelled:
+            infer(entries[0], green=result.green)
         for entry in entries:
             if entry.wants == "preview" and not result.cancelled:
                 self.early_failures.pop(entry.change.task, None)
@@ -158,18 +160,17 @@ class Queue:
                 self._pass(entry, key, gate.started.commit)
         if not result.green and not result.cancelled:
             self._failures[key].append(result.output)
-            self._break_up(entries)
+            self._break_up(entries, result.output)
 
-    def _break_up(self, entries: list[Entry]) -> None:
-        split([entry for entry in entries if entry.waits])
-        for entry in entries:
+    def _break_up(self, entries: list[Entry], output: str) -> None:
+        for entry in split(entries, output):
             if entry.wants == "seat":  # it may be the culprit, and would then turn every later batch red
                 self.unseat(entry.change.task)
 
     async def _check_base(self) -> bool:
         """Gate the tip itself: at launch, and before anyone is blamed on a tip that someone else made."""
         key = self.gates.key(self.tip.point.tree)
-        if self.gates.evidence(key) is not None:
+        if self._has_passed(self.tip.point):
             if not self._take_lock():
                 return False
             await self.tip.land({})  # publishes what the launch took in from the base
@@ -189,7 +190,7 @@ class Queue:
         """Give every ruling that needs no gate. Returns the stacks that need one, or None if something changed."""
         wanted = []
         for batch in batches([entry for entry in self._entries.values() if not self._is_held(entry)]):
-            onto = batch[0].change.onto or self.tip.point
+            onto = batch[0].change.onto or batch[0].failed_on or self.tip.point
             stack, obstacles = await self._stack(batch, onto)
             if not all(map(self._is_queued, batch)) or await self._clear(obstacles, onto) or await self._hit(stack):
                 return None
@@ -197,11 +198,14 @@ class Queue:
                 continue
             failures = self._failures.get(self._key(stack), [])
             if failures and len(stack) > 1:
-                self._break_up(list(stack))
+                self._break_up(list(stack), failures[-1])
                 return None
             if len(failures) < CONFIRMATIONS:
                 wanted.append(stack)
-            elif onto is self.tip.point and self.gates.evidence(self.gates.key(onto.tree)) is None:
+                if failures and len(batch) == 1 and batch[0].wants == "check" and self._has_passed(onto):
+                    set_apart(batch)
+                    batch[0].failed_on = onto
+            elif onto is self.tip.point and not self._has_passed(onto):
                 self._base_in_doubt = True
                 self.wake()
                 return []
@@ -247,11 +251,11 @@ class Queue:
         entries = list(stack)
         for length in range(len(entries), 0, -1):
             part, top = entries[:length], stack[entries[length - 1]]
-            if self.gates.evidence(key := self.gates.key(top.tree)) is None:
+            if not self._has_passed(top):
                 continue
             if checks := [entry for entry in part if entry.wants == "check"]:
                 for entry in checks:
-                    self._pass(entry, key, top.commit)
+                    self._pass(entry, self.gates.key(top.tree), top.commit)
                 return True
             if all(entry.wants == "land" for entry in part) and self._take_lock():
                 await self.tip.land({entry.change.task: stack[entry] for entry in part})
@@ -341,7 +345,7 @@ class Queue:
         if not self._is_queued(entry):
             return
         if ruling.result == "green" and not entry.change.onto:
-            entry.wants, entry.group, entry.passed_over, entry.restarts = "seat", 0, 0, 0
+            entry.seat()
         else:
             del self._entries[entry.change.task]
         entry.ruling = ruling
@@ -349,6 +353,9 @@ class Queue:
 
     def _key(self, stack: Stack) -> str:
         return self.gates.key(list(stack.values())[-1].tree)
+
+    def _has_passed(self, point: Point) -> bool:
+        return self.gates.evidence(self.gates.key(point.tree)) is not None
 
     def _is_queued(self, entry: Entry) -> bool:
         return self._entries.get(entry.change.task) is entry
