@@ -1,9 +1,16 @@
 """Pausing and stopping a run, and what it does when its surroundings fail."""
 
+import resource
 import signal
+import sys
+
+import pytest
 
 from tests.recovery.test_assess import SHORT, assess
 from tests.workshop import until
+from tfdflow.sidecar import locks
+from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.layout import Sidecar
 
 STUBBORN = "setsid sh -c 'trap \"\" TERM; while :; do sleep 1; done' </dev/null >/dev/null 2>&1 &"
 
@@ -75,3 +82,27 @@ def test_a_lost_remote_pauses_the_run_and_a_corrected_config_applies_on_resume(w
     assert (shop.folder / "second-gate").exists()
     assert "config changed" in shop.notes()
     shop.assert_no_call_repeated()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process")
+def test_a_journal_that_cannot_be_written_ends_the_run_with_the_reason_and_costs_no_call(workshop):
+    shop = workshop()
+    shop.workflow(SHORT)
+    shop.on(phase="implement", hold="build")
+    run = shop.start()
+    shop.wait_for(phase="implement")
+    resource.prlimit(run.pid, resource.RLIMIT_FSIZE, (8000, 8000))
+    shop.release("build")
+    assert "tfdflow resume" in shop.finish(run, 2)
+
+    shop.tfdflow("resume")
+    assert shop.landed() == ["1.1.1"]
+    shop.assert_no_call_repeated()
+
+
+def test_resume_takes_a_dead_run_before_a_later_one_that_is_at_work(tmp_path):
+    database = Database(Sidecar(tmp_path / "repo.workshop"), create=True)
+    database.rows("INSERT INTO runs (id, started) VALUES ('earlier', 1), ('later', 2)")
+    with locks.held(database.sidecar.lock("later")):
+        assert database.find_run(unfinished=True)["id"] == "earlier"
+    assert database.find_run(unfinished=True)["id"] == "later"

@@ -73,8 +73,8 @@ def open_task(task: TaskId, branch: Branch = None, repo: RepoOption = HERE, run:
     say(str(folder))
     for line in setup:
         say(f"Set it up with: {line}", error=True)
-    name = shlex.quote(task)
-    say(f"Commit there. Then `tfdflow adopt {name}` if it is finished, or `tfdflow retry {name}` if not.", error=True)
+    adopting = f"tfdflow adopt {shlex.quote(task)}"
+    say(f"Commit there, then run `{adopting}`. Add --partial to have an agent finish the work.", error=True)
 
 
 @commands.command()

@@ -44,6 +44,8 @@ def adopt(
             decision.claim()
             decision.record(*taken, *(events.Retried(task=task, note=text) for text in notes))
         return f"Adopted {chosen.name} at {chosen.commit[:10]}. {decision.next}"
+    if record and record.state.spec.origin == "goal":
+        goal = goal or record.state.spec.text
     request = launch.Request(repo, config, tasks=() if goal else (task,), goal=goal, resolved=survivors.config())
     with launch.prepare(request) as prepared:
         if len(prepared.tasks) != 1:
@@ -63,6 +65,8 @@ def open_task(repo: Path, task: str, *, branch: str | None = None, run: str | No
     """A worktree of the target, so the operator's own git settings apply. Returns it, with what to run in it first."""
     survivors = Survivors(repo)
     checkout, record = survivors.checkout, record_of(survivors.database, task, run)
+    if not record and not survivors.branches_of(task):
+        raise _no_branch(survivors, task, None)
     config, sidecar = survivors.config(record), survivors.clone.sidecar
     if record and record.is_open and not branch and not record.state.head and not survivors.branches_of(task):
         name = f"{TASK_BRANCHES}{task}"  # nothing is built, so the operator begins at the tip
@@ -72,7 +76,7 @@ def open_task(repo: Path, task: str, *, branch: str | None = None, run: str | No
     worktrees = checkout.worktrees()
     if name in worktrees:
         return worktrees[name], []
-    folder = sidecar.opened / task
+    folder = sidecar.opened / task.replace("/", "-")
     if folder.exists():
         survivors.require_committed(folder)
         Git(folder)("switch", "--quiet", name)
@@ -95,9 +99,9 @@ def discard(repo: Path, task: str, *, branch: str | None = None, run: str | None
     doomed = [each for each in survivors.branches_of(task) if branch in (None, each.name)]
     if not doomed and (branch or not state):
         raise _no_branch(survivors, task, branch)
-    worktrees, opened = checkout.worktrees(), survivors.database.sidecar.opened
+    worktrees = checkout.worktrees()
     for each in doomed:
-        if (folder := worktrees.get(each.name)) and folder.parent != opened:
+        if (folder := worktrees.get(each.name)) and not survivors.is_opened(folder):
             fix = "Switch to another branch there, or remove that worktree."
             raise UserError(f"{each.name} is checked out in {folder}", fix)
         survivors.require_committed(folder)

@@ -7,9 +7,13 @@ from tfdflow.engine.survivors import Survivors, record_of
 from tfdflow.recovery.cleanup import Freed, free_logs, free_worktrees, size_of
 from tfdflow.repo.checkout import TASK_BRANCHES
 from tfdflow.repo.pool import Pool
+from tfdflow.sidecar import reserve
+from tfdflow.sidecar.layout import Sidecar
 
 
 def collect(repo: Path, *, days: float, dry_run: bool) -> Iterator[Freed]:
+    if not dry_run:
+        reserve.spend(Sidecar.beside(repo))
     survivors = Survivors(repo)
     if survivors.database.sidecar.clone.exists():
         pool = Pool(survivors.clone)
@@ -20,13 +24,13 @@ def collect(repo: Path, *, days: float, dry_run: bool) -> Iterator[Freed]:
 
 def _free_landed_branches(survivors: Survivors, *, dry_run: bool) -> Iterator[Freed]:
     """Those that outlived their landing, as one does that is checked out in the worktree from `tfdflow open`."""
-    checkout, opened = survivors.checkout, survivors.database.sidecar.opened
+    checkout = survivors.checkout
     worktrees = checkout.worktrees()
     for branch in survivors.branches:
         if not branch.name.startswith(TASK_BRANCHES):
             continue
         folder = worktrees.get(branch.name)
-        if folder and (folder.parent != opened or checkout.uncommitted(folder)):
+        if folder and (not survivors.is_opened(folder) or checkout.uncommitted(folder)):
             continue
         if survivors.has_landed(branch, record_of(survivors.database, branch.task)):
             freed = Freed("branch", branch.name, size_of(folder) if folder else 0)

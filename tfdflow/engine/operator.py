@@ -171,7 +171,8 @@ def skip(repo: Path, task: str, *, run: str | None = None) -> str:
     with deciding(repo, task, run) as decision:
         decision.record(events.Closed(task=task, how="skipped", reason="by the operator"))
     checkout = Checkout(repo)
-    if kept := put_on_a_branch(checkout, Clone.of(checkout), decision.state):
+    # A job under way has edits still to come, so then its coordinator makes the branch.
+    if not decision.state.open_jobs and (kept := put_on_a_branch(checkout, Clone.of(checkout), decision.state)):
         decision.ledger.record(kept)
     return decision.next
 

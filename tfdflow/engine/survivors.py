@@ -114,18 +114,24 @@ class Survivors:
             raise UserError(cause, "Commit them or remove them first.")
 
     def added_by_hand(self, record: Record) -> TaskBranch | None:
-        """A branch that holds the task's work, and commits of the operator's that its run has not seen."""
-        state = record.state
-        if not state.branch or not state.head:
-            return None
-        worktrees = self.checkout.worktrees()
+        """The task's kept or opened branch, if it has commits of the operator's that the run has not seen."""
+        state, kept = record.state, record.state.branch
+        worktrees = self.checkout.worktrees() if self.branches_of(state.id) else {}
         for branch in self.branches_of(state.id):
-            moved = branch.name == state.branch.branch and branch.commit != state.branch.commit
-            if branch.name == state.branch.branch:
-                self.require_committed(worktrees.get(branch.name))
-            if moved or (branch.commit != state.head and self.checkout.git.is_ancestor(state.head, branch.commit)):
+            folder = worktrees.get(branch.name)
+            if not (kept and kept.branch == branch.name) and not self.is_opened(folder):
+                continue
+            self.require_committed(folder)
+            if kept and kept.commit == branch.commit:
+                continue
+            seen = state.head or self.tip(self.config(record)).commit
+            if not self.clone.git.is_ancestor(bring_in(self.checkout, self.clone, branch.commit), seen):
                 return branch
         return None
+
+    def is_opened(self, worktree: Path | None) -> bool:
+        """Whether `tfdflow open` made it."""
+        return bool(worktree and worktree.parent == self.database.sidecar.opened.resolve())
 
     def taking_in(self, branch: TaskBranch, record: Record | None, *, finished: bool) -> list[events.Event]:
         """The events that make a branch its task's work."""

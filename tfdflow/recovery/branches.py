@@ -53,7 +53,7 @@ def put_on_a_branch(checkout: Checkout, clone: Clone, state: TaskState) -> Branc
         return None
     names = (f"{TASK_BRANCHES}{state.id}{f'+{number}' * (number > 1)}" for number in itertools.count(1))
     for branch in itertools.islice(names, 20):
-        there = checkout.git.resolve(f"refs/heads/{branch}") == head
+        there = checkout.git.is_ancestor(head, f"refs/heads/{branch}")
         if there or checkout.move_branch(branch, head, clone.sidecar.clone) is None:
             return BranchKept(task=state.id, branch=branch, commit=head)
     return None
