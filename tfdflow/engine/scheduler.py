@@ -15,7 +15,7 @@ from tfdflow.engine.casting import Roster
 from tfdflow.engine.decide import Park, is_complete, next_steps, reason_to_park
 from tfdflow.engine.ledger import Ledger, Standing
 from tfdflow.engine.slots import Slots
-from tfdflow.engine.standing import leeway, outdated_assumptions, rank, standing
+from tfdflow.engine.standing import keeps_its_slot, leeway, outdated_assumptions, rank, standing
 from tfdflow.model import events
 from tfdflow.model.errors import UserError
 from tfdflow.model.state import Key, TaskState
@@ -69,6 +69,7 @@ class Scheduler:
         self._chores = 0
         self._parking: set[str] = set()
         self._dirty = dict.fromkeys(ledger.states)
+        self._left = set(ledger.states)
         self._unpublished: set[str] = set()
         self._shown: dict[str, tuple[object, ...]] = {}
         self._awaiting_base: set[str] = set()
@@ -206,6 +207,8 @@ class Scheduler:
     def _reconsider(self, state: TaskState) -> None:
         task, running = state.id, self._running.get(state.id, {})
         self._unpublished.add(task)
+        (self._left.discard if state.landed or state.closed else self._left.add)(task)
+        self._slots.keep(task, keeps_its_slot(state, self._graph, self.run.config.limits.tasks or 1, len(self._left)))
         shown = state.implemented, state.fixes, state.landed, state.closed, state.request
         if self._shown.get(task) != shown:
             self._shown[task] = shown

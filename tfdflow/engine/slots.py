@@ -18,6 +18,7 @@ class Slots(Generic[S]):
         self._aside: set[str] = set()
         self._running: dict[S, str | None] = {}
         self._at_work: Counter[str] = Counter()
+        self._kept: set[str] = set()
 
     @property
     def waiting(self) -> bool:
@@ -43,6 +44,12 @@ class Slots(Generic[S]):
         if not aside:
             self._at_work[task] += 1
 
+    def keep(self, task: str, wanted: bool) -> None:
+        """Hold a task's slot while it has no agent at work. Half of the slots at most, so that others always go on."""
+        self._kept.discard(task)
+        if wanted and len(self._kept) < self._max_tasks // 2:
+            self._kept.add(task)
+
     def vacate(self, step: S) -> None:
         if task := self._running.pop(step, None):
             self._at_work -= Counter([task])
@@ -50,13 +57,15 @@ class Slots(Generic[S]):
     def fill(self, start: Callable[[S], bool]) -> None:
         """Call `start` for each step that fits, best first. It may decline, and the step then stays ready."""
         place = 0
-        while place < len(self._line) and len(self._at_work) < self._max_tasks and self._has_agent():
+        while place < len(self._line) and len(self._at_work.keys() | self._kept) < self._max_tasks and self._has_agent():
             task = self._line[place][1]
             self._start_all(task, start)
             place += task in self._ready
         # With every task's slot taken, only these can start, however long the line is.
-        for task in sorted(self._ready.keys() & {*self._at_work, *self._aside}, key=lambda task: self._ready[task][0]):
-            self._start_all(task, start)
+        seated = self._ready.keys() & {*self._at_work, *self._kept, *self._aside}
+        for task in sorted(seated, key=lambda task: self._ready[task][0]):
+            if task in self._at_work or task in self._aside or len(self._at_work) < self._max_tasks:
+                self._start_all(task, start)
 
     def _has_agent(self) -> bool:
         return len(self._running) < self._max_agents
