@@ -113,6 +113,20 @@ def test_slots_keep_their_limits_leave_none_idle_and_serve_the_best_first(chance
         running.remove(done)
 
 
+def test_a_kept_slot_is_free_for_its_task_and_half_the_slots_are_never_kept():
+    slots, started = Slots(tasks=2, agents=9), []
+    for task in ("gating", "landing"):
+        slots.keep(task, True)
+    for task in ("first", "second"):
+        slots.offer(task, (1,), [task])
+    slots.fill(lambda step: not started.append(step))
+    assert started == ["first"]
+
+    slots.offer("gating", (0,), ["its review"])
+    slots.fill(lambda step: not started.append(step))
+    assert started == ["first", "its review"]
+
+
 _GLOBS = st.lists(st.sampled_from(["a", "b", "a.py", "b.py", "*", "**", "*.py", "a*", "*.md"]), min_size=1, max_size=3)
 
 

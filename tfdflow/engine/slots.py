@@ -57,7 +57,7 @@ class Slots(Generic[S]):
     def fill(self, start: Callable[[S], bool]) -> None:
         """Call `start` for each step that fits, best first. It may decline, and the step then stays ready."""
         place = 0
-        while place < len(self._line) and len(self._at_work.keys() | self._kept) < self._max_tasks and self._has_agent():
+        while place < len(self._line) and self._has_task_slot() and self._has_agent():
             task = self._line[place][1]
             self._start_all(task, start)
             place += task in self._ready
@@ -66,6 +66,9 @@ class Slots(Generic[S]):
         for task in sorted(seated, key=lambda task: self._ready[task][0]):
             if task in self._at_work or task in self._aside or len(self._at_work) < self._max_tasks:
                 self._start_all(task, start)
+
+    def _has_task_slot(self) -> bool:
+        return len(self._at_work.keys() | self._kept) < self._max_tasks
 
     def _has_agent(self) -> bool:
         return len(self._running) < self._max_agents
