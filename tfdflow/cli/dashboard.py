@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from tfdflow.cli.output import HERE, Json, Repo, RunId, say
+from tfdflow.cli.reports import no_run, there_was_none
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
-from tfdflow.views.words import command
 
 commands = typer.Typer()
 
@@ -61,12 +61,9 @@ def report(
     if not write and not as_json:
         raise UserError(f"cannot tell the format of {output}", "End its name with .html or .md, or add --json.")
     database = Database(Sidecar.beside(repo))
-    if not (found := database.find_run(run)):
-        none = f"There has been no run. Start one with: {command(database.sidecar, 'run', repo_as_option=False)}"
-        if output:
-            raise UserError("there is nothing to report", none)
-        return say(json.dumps({"run": None}) if as_json else none)
-    picture = Picture(database, found)
+    if not (found := database.find_run(run)) and output:
+        raise UserError("there is nothing to report", there_was_none(database))
+    picture = Picture(database, found or no_run(database, as_json, run=None))
     text = write(picture) if write and not as_json else json.dumps(report_facts(picture), indent=2) + "\n"
     if not output:
         return say(text.rstrip())

@@ -14,7 +14,7 @@ import networkx as nx
 from tfdflow.views.timeline import WAITS, Span, Timeline
 
 MAX_GRAPH_TASKS = 120
-_WIDTH, _ROW, _GAP = 1180, 34, 28
+_WIDTH, _ROW, _GAP, _MIDDLE = 1180, 36, 32, 13
 _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
 _THINNEST = 0.12
 """About a pixel."""
@@ -49,9 +49,22 @@ class Graph:
             cells[task] = place, below + row
         at = {task: (column * step + 2, row * _ROW + 2) for task, (column, row) in cells.items()}
         self.nodes = [(task, *at[task["id"]]) for task in tasks]
-        self.edges = [(need, task, at[need][0] + self.box, at[need][1], *at[task]) for need, task in graph.edges]
+        self.edges = [_edge(at[need][0] + self.box, at[need][1], *at[task]) for need, task in graph.edges]
         self.width = max(x for x, _ in at.values()) + self.box + 2
-        self.height = max(y for _, y in at.values()) + _ROW - 6
+        self.height = max(y for _, y in at.values()) + _ROW - 2
+
+
+def _edge(x1: int, y1: int, x2: int, y2: int) -> str:
+    """An SVG path. One that skips a column runs between the rows, or it would seem to join the tasks that it passes."""
+    start, end = y1 + _MIDDLE, y2 + _MIDDLE
+
+    def bend(down: int) -> str:
+        return f"c{_GAP // 2} 0 {_GAP // 2} {down} {_GAP} {down}"
+
+    if x2 - x1 <= _GAP:
+        return f"M{x1} {start}{bend(end - start)}"
+    between = start + (_ROW // 2 if end >= start else -_ROW // 2)
+    return f"M{x1} {start}{bend(between - start)}H{x2 - _GAP}{bend(end - between)}"
 
 
 def clusters(tasks: Sequence[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
@@ -137,7 +150,7 @@ class Chart:
         ]
 
     def _visible(self, spans: Iterable[Span]) -> list[Span]:
-        return [span for span in spans if span.end > self.start and span.start < self.end]
+        return [span for span in spans if span.end >= self.start and span.start <= self.end]
 
     def _bars(self, spans: Iterable[Span]) -> list[Bar]:
         """Spans that overlap share the row's height. Of slivers on one spot only the first is drawn."""
@@ -156,7 +169,7 @@ class Chart:
             lane = next((lane for lane, end in enumerate(ends) if end <= span.start), len(ends))
             ends[lane : lane + 1] = [span.end]
             width = max(width, _THINNEST)
-            drawn_to = x + width
+            drawn_to = x + _THINNEST if span.job else drawn_to
             together.append(Bar(span, round(x, 2), round(width, 2), lane))
         return bars + [bar._replace(lanes=len(ends)) for bar in together]
 

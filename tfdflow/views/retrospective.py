@@ -14,6 +14,7 @@ Rows = list[dict[str, Any]]
 _ADVICE = {
     "limits.tasks": "Raise limits.tasks to have more tasks at work at once.",
     "limits.agents": "Raise limits.agents to have more calls at once.",
+    "slot": "Raise limits.tasks or limits.agents. The journal does not say which was in the way.",
     "limits.gates": "Raise limits.gates, or make the gates quicker.",
     "provider limit": "Give the role a second agent, to take over while the first is paused.",
     "operator": "Answer approvals and parked tasks sooner, or ask for fewer.",
@@ -46,7 +47,7 @@ def limits(timeline: Timeline) -> Rows:
     def by_limit(spans: Iterable[Span]) -> dict[str, float]:
         seconds: dict[str, float] = defaultdict(float)
         for span in spans:
-            seconds[span.label if span.kind.endswith("slot") else span.kind] += span.seconds
+            seconds[span.label if span.kind.endswith("slot") and span.label else span.kind] += span.seconds
         return seconds
 
     critical = by_limit(timeline.critical_path)

@@ -7,6 +7,7 @@ from tfdflow.engine.decide import next_steps
 from tfdflow.engine.ledger import Ledger
 from tfdflow.model.errors import UserError
 from tfdflow.model.state import TaskState
+from tfdflow.model.text import printable
 from tfdflow.repo.git import Git, GitError
 from tfdflow.sidecar.files import tail
 from tfdflow.views.history import OPEN
@@ -120,9 +121,13 @@ def _diff(clone: Path, old: str, new: str) -> list[Facts]:
 
 
 def diff_lines(patch: str) -> list[tuple[str, str]]:
-    """Each line with its kind. A line that is cut says so."""
+    """Each line with its kind. Whoever approves reads this, so nothing is dropped from a line without a sign."""
     return [
-        (_LINE_KINDS.get(line[0], ""), line[:MAX_LINE_LENGTH] + " … (cut)" * (len(line) > MAX_LINE_LENGTH))
-        for line in patch.split("\n")
+        (_LINE_KINDS.get(line[0], ""), _spelt_out(line[:MAX_LINE_LENGTH]) + " … (cut)" * (len(line) > MAX_LINE_LENGTH))
+        for line in patch.replace("\r\n", "\n").split("\n")
         if line
     ]
+
+
+def _spelt_out(line: str) -> str:
+    return line if printable(line) == line else "".join(printable(each) or f"<U+{ord(each):04X}>" for each in line)

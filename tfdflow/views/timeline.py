@@ -79,7 +79,22 @@ class Timeline:
                     left.append((begins, ends))
             if not (unexplained := left):
                 break
+        for begins, ends in unexplained:
+            spans += self._remainder(task, begins, ends)
         return sorted(spans, key=lambda span: span.start)
+
+    def _remainder(self, task: str, start: float, end: float) -> Iterator[Span]:
+        """Built work that nothing else holds back waits for the gates of other tasks. The rest is the host's time."""
+        for gate in _during(self.history.gating, start, end) if self._has_built(task, end) else ():
+            if start < gate.start:
+                yield Span("host", "", start, gate.start, task)
+            yield Span("gate slot", "limits.gates", max(start, gate.start), min(end, gate.end), task)
+            start = gate.end
+        if start < end:
+            yield Span("host", "", start, end, task)
+
+    def _has_built(self, task: str, by: float) -> bool:
+        return any(job.phase == "implement" and job.start < by for job in self.history.lives[task].jobs)
 
     def _causes(self, task: str, start: float, end: float, following: Job | None) -> Iterator[Span]:
         history, life = self.history, self.history.lives[task]
@@ -89,7 +104,7 @@ class Timeline:
         yield from (Span("operator", halt.label, halt.start, halt.end) for halt in halts)
         if following:
             yield Span(*following.waited_for, end - following.waited, end)
-        if not any(job.phase == "implement" and job.start < end for job in life.jobs):
+        if not self._has_built(task, end):
             lives = history.lives
             needs = [need for need in self.tasks[task]["needs"] if need in lives]
             if last := max(needs, key=lambda need: (lives[need].ended, lives[need].changed), default=None):
@@ -98,8 +113,6 @@ class Timeline:
             yield Span("slot", "", start, halts[-1].start)
         if not following and (present := self._present_wait(task)):
             yield Span(*present, start, end)
-        yield from (Span("gate slot", "limits.gates", g.start, g.end) for g in _during(history.gating, start, end))
-        yield Span("host", "", start, end)
 
     def _present_wait(self, task: str) -> tuple[str, str] | None:
         status, detail = self.tasks[task]["status"], self.tasks[task]["detail"]

@@ -2,7 +2,6 @@
 // an open fold and a scroll position all survive.
 "use strict";
 
-const { events, actions } = document.body.dataset;
 const toast = document.getElementById("toast");
 const connection = document.getElementById("connection");
 const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
@@ -74,7 +73,7 @@ async function refresh() {
 function listen() {
   stream?.close();
   if (document.hidden) return;
-  stream = new EventSource(events);
+  stream = new EventSource(document.body.dataset.events);
   stream.onmessage = refresh;
   stream.onerror = () => { connection.hidden = false; };
 }
@@ -94,6 +93,7 @@ async function act(event) {
   form.sending = true;
   try {
     const body = JSON.stringify(Object.fromEntries(new FormData(form, button)));
+    const { actions } = document.getElementById("page").dataset;  // the first page follows the latest run
     const response = await fetch(actions, { method: "POST", body, headers: { "Content-Type": "application/json" } });
     tell(await response.text(), !response.ok);
     if (response.ok) form.reset();
