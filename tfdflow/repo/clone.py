@@ -30,6 +30,7 @@ _CLONE_SETTINGS = {
     "core.fsync": "committed",
     "core.fsyncMethod": "batch",
     "uploadpack.allowAnySHA1InWant": "true",
+    "checkout.workers": "0",  # one for each core, when many files are written
 }
 # An agent can write to files that git obeys, so the host's own commands ignore them.
 _HOST_SETTINGS = [("core.hooksPath", os.devnull), ("core.fsmonitor", "false"), ("core.sparseCheckout", "false")]
