@@ -7,6 +7,7 @@ slots on the rest. Nothing here needs to survive a crash, since each task asks a
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import anyio
@@ -59,6 +60,7 @@ class Queue:
         self._running: dict[str, _Running] = {}
         self._failures: dict[str, list[str]] = defaultdict(list)
         self._base_in_doubt = lands
+        self._trouble: UserError | None = None
         self._stale = self._serving = self._reconciling = self._locked_out = False
         self._wake = anyio.Event()
 
@@ -129,6 +131,8 @@ class Queue:
             await self.gates.cancel(gate.started)
 
     async def _reconcile(self) -> None:
+        if self._trouble:
+            raise self._trouble
         for key, gate in list(self._running.items()):
             if gate.result:
                 del self._running[key]
@@ -322,7 +326,11 @@ class Queue:
 
     def _attach(self, gate: _Running) -> None:
         async def follow() -> None:
-            gate.result = await self.gates.run(gate.started)
+            try:
+                gate.result = await self.gates.run(gate.started)
+            except UserError as error:  # the gate stays open in the journal, for `resume`
+                self._trouble = error
+                del self._running[gate.started.key]
             self.wake()
             self._changed()
 
@@ -330,9 +338,13 @@ class Queue:
         self._group.start_soon(follow)
 
     def _cancel(self, gate: _Running) -> None:
+        async def cancel() -> None:
+            with suppress(UserError):  # whoever follows the gate meets the same trouble
+                await self.gates.cancel(gate.started)
+
         if not gate.cancelled and not gate.result:
             gate.cancelled = True
-            self._group.start_soon(self.gates.cancel, gate.started)
+            self._group.start_soon(cancel)
 
     def _take_lock(self) -> bool:
         self._locked_out = not self.tip.lock()

@@ -134,7 +134,10 @@ class Roadmap:
         silent = [task for task in main if not task.done and not task.requires]
         if len(silent) < 2 or declaring >= _FEW_DECLARE * len(main):
             return []
-        text = f"only {declaring} of {len(main)} tasks state dependencies, so tasks meant to run in order may overlap"
+        few = (
+            f"only {declaring} of {len(main)} tasks state dependencies" if declaring else "no task states a dependency"
+        )
+        text = f"{few}, so tasks meant to run in order may overlap"
         return [Problem(silent[0].line, "unordered", text)]
 
 
