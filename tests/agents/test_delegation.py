@@ -16,6 +16,5 @@ def test_no_tool_starts_another_agent(bench, writes):
     assert bench.call(Reply({"summary": "Done"}), writes=writes).reply
     offered = json.dumps([request.body.get("tools") for request in bench.model.requests])
     tools = set(re.findall(r'"name": "([\w.-]+)"', offered))
-    print("TOOLS", tools)
     assert tools
     assert not [name for name in tools if re.fullmatch(r"(?i)task|agent|\w*(spawn|invoke|delegate)\w*", name)]

@@ -33,9 +33,7 @@ def launch(call: Call, place: Place) -> Launch:
     argv.append(f"--approval-mode={'yolo' if call.writes else 'default'}")
     security = {"folderTrust": {"enabled": True}, "environmentVariableRedaction": {"enabled": True}}
     settings: Json = {"general": {"maxAttempts": 2, "plan": {"enabled": False}}, "security": security}
-    settings["experimental"] = {"enableAgents": False}
-    if not call.writes:
-        settings["tools"] = {"core": _READ}
+    settings["tools"] = {"exclude": ["invoke_agent"]} if call.writes else {"core": _READ}
     users = _users_folder(sandbox.environment(call, place))
     distrust = dict.fromkeys(read_settings(users / _TRUSTED))
     own = overlay(users, place, {_SETTINGS: settings, _TRUSTED: distrust}, _CONVERSATIONS)

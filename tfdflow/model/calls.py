@@ -50,6 +50,8 @@ class Call(Data):
     prompt: str
     reply_schema: dict[str, Any]
     session: Session | None = None
+    exact: bool = True
+    """An answer from another model is a fault. Otherwise it is only recorded."""
     title: str = ""
     """A name for the conversation, where the CLI shows one."""
     commands: tuple[str, ...] = ()

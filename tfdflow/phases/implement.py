@@ -85,9 +85,7 @@ def _order(step: Step) -> Order:
     if ROADMAP in step.node.writes:
         off_limits = tuple(glob for glob in off_limits if glob != literal(run.config.roadmap))
     if state.team and step.item == FIX:
-        directions.append(
-            "Each member has a turn at these findings. Leave those outside your paths: they block nobody."
-        )
+        directions.append("Each member has a turn at these findings. Those outside your paths are no blocker.")
     assert state.head
     return Order(state.head, Handoff if state.team else Built, directions, data, off_limits=off_limits, scope=scope)
 

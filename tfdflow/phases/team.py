@@ -63,7 +63,7 @@ async def confirm(step: Step, proposal: TeamProposal) -> None:
     except UserError as error:
         step.record(Ruled, node=step.name, verdict="revise", findings=[Finding(severity="major", text=error.cause)])
         return
-    reason = f"confirm team {proposal.team_id} with `tfdflow team confirm {proposal.fingerprint}`"
+    reason = f"the proposal for team {proposal.team_id} needs your confirmation"
     if step.is_approved(proposal.digest, reason, proposal.render(), exact=True):
         step.record(Ruled, node=step.name, verdict="pass")
 

@@ -22,8 +22,11 @@ def check(step: Step, triage: Triage) -> dict[str, Any]:
     # What does not fit under the run's cap stays undecided, and shows in the notes.
     kept = [decision for decision in triage.decisions if decision.action != "drop"][: int(variables.get(ROOM, 0))]
     dropped = [decision for decision in triage.decisions if decision.action == "drop"]
-    if step.run.tip.roadmap:
-        apply(kept, step.run.tip.roadmap)
+    if roadmap := step.run.tip.roadmap:
+        for place in {decision.place for decision in kept if decision.action == "addendum"} & roadmap.tasks.keys():
+            if not roadmap.is_done(place):
+                raise ValueError(f"decisions: {place} is still open, and an addendum goes under a finished task")
+        apply(kept, roadmap)
     return Triage(summary=triage.summary, decisions=[*kept, *dropped]).model_dump(mode="json")
 
 

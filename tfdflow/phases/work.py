@@ -136,6 +136,7 @@ def _job(step: Step, order: Order, commit: str) -> Job:
             prompt=_prompt(step, order),
             reply_schema=schema_of(order.reply),
             session=session,
+            exact=step.casting.exact,
             title=f"tfdflow {step.task} {step.name}",
             commands=(*config.gates, *config.setup, *config.format),
         )

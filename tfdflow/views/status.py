@@ -7,7 +7,16 @@ import time
 from tfdflow.model.text import count, one_line
 from tfdflow.sidecar.database import OVER, Database
 from tfdflow.views.notes import NOTHING_IS_LOST
-from tfdflow.views.runs import NEEDS_THE_OPERATOR, Facts, counts_text, run_facts, state_text, urgency, worker_of
+from tfdflow.views.runs import (
+    NEEDS_THE_OPERATOR,
+    Facts,
+    counts_text,
+    run_facts,
+    state_text,
+    task_events,
+    urgency,
+    worker_of,
+)
 from tfdflow.views.spend import total_spend, total_text, wasted_calls
 from tfdflow.views.words import clock, command, cut, duration, fitted, indented, table
 
@@ -86,8 +95,15 @@ def closing_text(database: Database, facts: Facts) -> str:
     if produced := result_text(result_facts(database, run), listed=10):
         lines += ["", produced]
     if left := [task for task in facts["tasks"] if task["status"] not in ("landed", "done")]:
+        lines += [line for task in left if task["status"] == "approval" for line in _to_confirm(database, run, task)]
         lines += ["", *_task_lines(database, facts, left, 10)]
     return "\n".join([*lines, *_advice(database, facts)])
+
+
+def _to_confirm(database: Database, run: sqlite3.Row, task: Facts) -> list[str]:
+    """What must be approved by its fingerprint is shown whole."""
+    hold = task_events(database, run["id"], task["id"], "Held")[-1]
+    return ["", hold["details"], "", f"To go ahead: {task['next']}"] if hold.get("exact") else []
 
 
 def _headlines(facts: Facts) -> list[str]:
