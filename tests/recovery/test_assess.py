@@ -75,6 +75,7 @@ def test_an_assessor_that_fails_is_asked_once_and_keeps_no_run_waiting(workshop)
 
     assert len(shop.calls(phase="assess")) == 1
     assert "the assessor gave no answer" in shop.notes()
+    shutil.rmtree(shop.tfdflow("open", "1.1.1").splitlines()[0])
     shop.tfdflow("discard", "1.1.1")
     shop.tfdflow("resume")
     assert not shop.git("branch", "--list", "tfdflow/task/*")

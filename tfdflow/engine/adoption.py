@@ -46,10 +46,14 @@ def adopt(
         return f"Adopted {chosen.name} at {chosen.commit[:10]}. {decision.next}"
     if record and record.state.spec.origin == "goal":
         goal = goal or record.state.spec.text
+    roadmap = survivors.tip(survivors.config()).roadmap
+    if not goal and not (roadmap and task in roadmap.tasks and not roadmap.is_done(task)):
+        fix = f'Say what its work is for with --goal "…", or drop it with `tfdflow discard {task}`.'
+        raise UserError(f"{task} is not an open task of the roadmap", fix)
     request = launch.Request(repo, config, tasks=() if goal else (task,), goal=goal, resolved=survivors.config())
     with launch.prepare(request) as prepared:
         if len(prepared.tasks) != 1:
-            raise UserError(f"{task} is not one open task of the roadmap", f"To drop its work: tfdflow discard {task}")
+            raise UserError(f"{task} cannot be taken by itself", "\n".join(prepared.notices))
         adopted = replace(chosen, task=prepared.tasks[0].id)
         prepared.beginnings = [
             *survivors.taking_in(adopted, None, finished=not partial),
@@ -74,7 +78,7 @@ def open_task(repo: Path, task: str, *, branch: str | None = None, run: str | No
     else:
         name = _chosen(survivors, task, branch, record).name
     worktrees = checkout.worktrees()
-    if name in worktrees:
+    if name in worktrees and worktrees[name].exists():
         return worktrees[name], []
     folder = sidecar.opened / task.replace("/", "-")
     if folder.exists():

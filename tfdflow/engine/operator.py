@@ -133,7 +133,7 @@ def answer(
             raise UserError(f"{task} has {'several approvals' if holds else 'no such approval'} waiting", fix)
         hold = holds[0]
         if (fingerprint or (hold.exact and approved)) and (
-            len(fingerprint) < 12 or not hold.fingerprint.startswith(fingerprint)
+            len(fingerprint) < min(12, len(hold.fingerprint)) or not hold.fingerprint.startswith(fingerprint)
         ):
             cause = (
                 f"{fingerprint} is not the fingerprint of what waits now"

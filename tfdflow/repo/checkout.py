@@ -77,11 +77,11 @@ class Checkout:
         return unmoved and self.git.ask("branch", "-D", branch) is not None
 
     def worktrees(self) -> dict[str, Path]:
-        """Each branch that is checked out, with where."""
+        """Each branch that is checked out, with where. The folder may have been deleted."""
         found = {}
         for entry in self.git("worktree", "list", "--porcelain", "-z").split("\0\0"):
             facts = {key: value for key, _, value in (line.partition(" ") for line in entry.split("\0"))}
-            if "branch" in facts and "prunable" not in facts:
+            if "branch" in facts:
                 found[facts["branch"].removeprefix("refs/heads/")] = Path(facts["worktree"])
         return found
 
