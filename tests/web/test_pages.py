@@ -1,7 +1,7 @@
 import json
 
 from bench.journals import make_large_journal
-from tests.web.support import MARKUP, Page, Served
+from tests.web.support import MARKUP, Page, Served, refusal
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
 
@@ -70,6 +70,26 @@ def test_bad_addresses_and_actions_are_explained_and_change_nothing(waiting):
         assert (answer.status, words in answer.text) == (409, True), answer.text
     assert "there is no run" in served.act("other", verb="note", note="Lost").text
     assert journal.value("SELECT count(*) FROM events") == before
+
+
+def test_a_run_that_lands_nothing_and_whose_coordinator_died(workshop):
+    shop = workshop()
+    shop.workflow("""
+        look: {phase: review, role: code-reviewer, advisory: true}
+        again: {phase: review, role: expert-reviewer, needs: [look]}
+    """)
+    shop.on(node="look", reply=refusal("The lock is never released"))
+    shop.on(node="again", hold="never")
+    shop.start("run", "--goal", "Read the locking")
+    shop.wait_for(node="again")
+    shop.power_cut()
+    served = Served(shop)
+    overview = served.page()
+    assert "its coordinator is dead" in overview.text and "The lock is never released" in overview.text
+    assert overview.values("value", tag="button") == ["resume", "note"]
+    task = next(link for link in overview.values("href", tag="a") if "/tasks/" in link)
+    assert "Read the locking" in served.page(task).text
+    assert "The lock is never released" in shop.tfdflow("report")
 
 
 def test_a_run_of_2000_tasks_comes_in_bounded_pages(workshop):

@@ -35,7 +35,8 @@ class Graph:
             for generation in nx.topological_generations(groups)
         ]
         narrowest = min(200, 22 + 8 * max(map(len, known)))
-        self.box = max(narrowest, min(210, (_WIDTH + _GAP) // max(1, len(columns)) - _GAP))
+        widest = 300 if len(tasks) <= 24 else 210
+        self.box = max(narrowest, min(widest, (_WIDTH + _GAP) // max(1, len(columns)) - _GAP))
         cells: dict[str, tuple[int, int]] = {}
         for number, column in enumerate(columns):
             wishes = {t: mean([cells[n][1] for n in graph.predecessors(t) if n in cells] or [0]) for t in column}

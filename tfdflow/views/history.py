@@ -178,7 +178,7 @@ class History:
         if (cause := body.get("waited_for", "slot")) != "slot":
             job.waited_for = cause, agent if cause == "provider limit" else ""
         elif (limit := self.limit_reached(at - job.waited)) or job.waited >= 1:  # less is the scheduler's own time
-            job.waited_for = "slot", limit or ""
+            job.waited_for = "slot", limit or "limits.tasks"  # a task may hold its slot with no agent at work
         if life.sent_back_by and (job.phase == "plan" or body.get("item") == FIX):
             job.mends, life.sent_back_by = tuple(dict.fromkeys(life.sent_back_by)), []
             _release(life, at)

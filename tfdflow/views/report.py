@@ -7,7 +7,8 @@ from tfdflow.model.text import count, one_line, printable
 from tfdflow.views.picture import Picture
 from tfdflow.views.runs import Facts, counts_text
 from tfdflow.views.spend import cost_text, total_text
-from tfdflow.views.words import duration, table
+from tfdflow.views.timeline import length
+from tfdflow.views.words import table
 
 LISTED = 100
 """Markdown shows this many rows of a table. The facts hold them all."""
@@ -32,7 +33,7 @@ def report_markdown(run: Picture) -> str:
         "Needs a decision": "\n\n".join(map(_decision, run.decisions[:LISTED])) or "Nothing.",
         f"Landed on {_text(status['target'])}": _table(
             ("Task", "Title", "Commit", "Took", "Cost"),
-            [(t["id"], t["title"], t["commit"][:10], duration(t["seconds"]), cost_text(t)) for t in run.landed],
+            [(t["id"], t["title"], t["commit"][:10], length(t["seconds"]), cost_text(t)) for t in run.landed],
         ),
         "Not landed": _table(
             ("Task", "Title", "Status", "Detail"), [(t["id"], t["title"], t["status"], t["detail"]) for t in left]
@@ -47,23 +48,20 @@ def report_markdown(run: Picture) -> str:
         ),
         "Where the time went": _table(
             ("On the critical path", "Time", "Share"),
-            [
-                (row["what"], duration(row["seconds"]), f"{row['share']:.0%}")
-                for row in run.time
-                if row["share"] >= 0.005
-            ],
+            [(row["what"], length(row["seconds"]), f"{row['share']:.0%}") for row in run.time if row["share"] >= 0.005],
         ),
         "Which limit cost the most time": _table(
             ("Limit", "On the critical path", "Over all tasks", "Remedy"),
             [
-                (row["limit"], duration(row["critical_seconds"]), duration(row["task_seconds"]), row["advice"])
+                (row["limit"], length(row["critical_seconds"]), length(row["task_seconds"]), row["advice"])
                 for row in lessons["limits"]
             ],
-        ),
+        )
+        or "No task waited as long as a second for a limit.",
         "Who sent work back": _table(
             ("Node", "Verdicts", "Sent back", "Time spent on fixes"),
             [
-                (row["node"], row["verdicts"], row["sent_back"], duration(row["fix_seconds"]))
+                (row["node"], row["verdicts"], row["sent_back"], length(row["fix_seconds"]))
                 for row in lessons["sent_back"]
             ],
         ),
@@ -77,10 +75,10 @@ def report_markdown(run: Picture) -> str:
         "Files that conflicted": _table(("File", "Conflicts"), [tuple(row.values()) for row in lessons["conflicts"]]),
         **{f"Cost by {by}": _spend(by, run.spend[by]) for by in ("role", "model")},
         "Workers": _table(
-            ("Worker", "Jobs", "Time"), [(r["worker"], r["jobs"], duration(r["seconds"])) for r in lessons["workers"]]
+            ("Worker", "Jobs", "Time"), [(r["worker"], r["jobs"], length(r["seconds"])) for r in lessons["workers"]]
         ),
     }
-    headline = f"{counts_text(status['counts'])}. {duration(status['seconds'])}, {total_text(status)}."
+    headline = f"{counts_text(status['counts'])}. {length(status['seconds'])}, {total_text(status)}."
     parts = [f"# Run {_text(run.id)}: {status['state']}", _text(headline)]
     return "\n\n".join(parts + [f"## {heading}\n\n{body}" for heading, body in sections.items() if body]) + "\n"
 
@@ -92,7 +90,7 @@ def _decision(decision: Facts) -> str:
 
 
 def _spend(by: str, rows: list[Facts]) -> str:
-    cells = [(row["name"], f"{row['calls']:,}", duration(row["agent_seconds"]), cost_text(row)) for row in rows]
+    cells = [(row["name"], f"{row['calls']:,}", length(row["agent_seconds"]), cost_text(row)) for row in rows]
     return _table((by.title(), "Calls", "Time", "Cost"), cells)
 
 

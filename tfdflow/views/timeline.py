@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from tfdflow.sidecar.database import OVER
 from tfdflow.views.history import OPEN, History, Job, Life, Stretch
+from tfdflow.views.words import duration
 
 WAITS = {
     "dependency": "waiting for a dependency",
@@ -20,6 +21,11 @@ WAITS = {
     "operator": "waiting for the operator",
     "host": "host work",
 }
+
+
+def length(seconds: float) -> str:
+    """A duration, with tenths where it is short."""
+    return f"{seconds:.1f} s" if 0 < seconds < 10 else duration(seconds)
 
 
 class Span(NamedTuple):

@@ -21,8 +21,8 @@ from tfdflow.views.picture import Picture
 from tfdflow.views.runs import Facts
 from tfdflow.views.spend import cost_text
 from tfdflow.views.task import TaskPicture
-from tfdflow.views.timeline import WAITS
-from tfdflow.views.words import clock, command, duration
+from tfdflow.views.timeline import WAITS, length
+from tfdflow.views.words import clock, command
 
 PAGE_ROWS = 100
 DETAILED_TASKS = 100
@@ -118,10 +118,6 @@ def _tally(tasks: Sequence[Facts]) -> list[tuple[str, int]]:
     return sorted(Counter(task["status"] for task in tasks).items(), key=lambda pair: order.index(_tone(pair[0])))
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if 0 < seconds < 10 else duration(seconds)
-
-
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader([_HERE / "templates", _HERE / "static"]),
     autoescape=True,
@@ -130,7 +126,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {"duration": _duration, "clock": clock, "cost": cost_text, "counted": count, "line": one_line}
+_templates.filters |= {"duration": length, "clock": clock, "cost": cost_text, "counted": count, "line": one_line}
 _templates.filters |= {"tone": _tone, "tally": _tally, "number": "{:,}".format}
 _templates.globals |= {"charts": charts, "WAITS": WAITS, "version": __version__, "command": command, "time": time}
 
