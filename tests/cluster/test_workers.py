@@ -3,12 +3,17 @@
 import asyncio
 import json
 import sys
+from contextlib import AsyncExitStack
 
 import pytest
+from temporalio import activity
 from temporalio.client import Client
+from temporalio.worker import Worker
 
 from tests.cluster.machines import BUILD_AND_LAND, Server, free_port, job_refs, start_worker, start_workers, worker_of
-from tests.workshop import plan
+from tests.workshop import PATIENCE, plan
+from tfdflow.jobs.temporal.cluster import Cluster
+from tfdflow.model.config import Executor
 
 pytestmark = pytest.mark.cluster
 HOSTS_SECRET, WORKERS_SECRET = "only the host knows", "w0rkers-own-t0ken"
@@ -16,7 +21,7 @@ HOSTS_SECRET, WORKERS_SECRET = "only the host knows", "w0rkers-own-t0ken"
 
 async def all_that_passed_through(server, run):
     client = await Client.connect(server.address)
-    handles = [client.get_activity_handle(each.activity_id) async for each in client.list_activities()]
+    handles = [client.get_activity_handle(each.activity_id) async for each in client.list_activities("")]
     told = [await handle.describe(include_input=True, include_outcome=True) for handle in handles]
     return [f"{each.raw_input} {each.raw_outcome}" for each in told if run in str(each.raw_input)]
 
@@ -52,14 +57,14 @@ def test_labels_route_jobs_logs_come_on_demand_and_secrets_stay_put(workshop, se
     assert set((shop.folder / "modes").read_text().split()) == {"strict"}
     assert (shop.sidecar / "runs" / job.replace("/", "/jobs/", 1) / "agent.err").stat().st_size < 40_000
     whole = shop.tfdflow("logs", "--job", job)
-    assert whole.count("\ny") == 400_000 and "first **" in whole and "last **" in whole
+    assert whole.splitlines().count("y") == 400_000 and "first **" in whole and "last **" in whole
     seen = asyncio.run(all_that_passed_through(server, status["run"]))
     assert any("LOGIN" in text for text in seen) and any("last **" in text for text in seen)
     assert not any(secret in text for text in seen for secret in (HOSTS_SECRET, WORKERS_SECRET))
 
 
 def test_a_run_pauses_without_a_fitting_worker_and_goes_on_with_one(workshop, server):
-    shop = workshop()
+    shop = workshop(agents={"stand-in": {"env": {"LOGIN": HOSTS_SECRET}}})
     shop.workflow(BUILD_AND_LAND)
     server.join(shop, labels={"gates": "gates"}, wait_seconds=5)
     older = "import tfdflow; tfdflow.__version__ = '0.0.0'; from tfdflow.cli.app import main; main()"
@@ -75,7 +80,10 @@ def test_a_run_pauses_without_a_fitting_worker_and_goes_on_with_one(workshop, se
     assert "a worker called ash is running already" in shop.finish(namesake, 2)
 
     start_worker(shop, "oak", "--label", "gates")
-    shop.tfdflow("resume")
+    assert "on ash, the variable 'LOGIN' is not set" in shop.tfdflow("resume", status=2)
+    del shop.config["agents"]["stand-in"]["env"]
+    shop.configure(executor={"wait_seconds": 60})
+    shop.tfdflow("resume", "--config", shop.config_file)
     assert shop.landed() == ["1.1.1"]
     assert job_refs(shop) == ""
 
@@ -111,3 +119,45 @@ def test_a_server_that_cannot_serve_is_named_with_the_cause(workshop, server, tm
         plain.join(shop)
         assert "has no standalone activities" in shop.tfdflow("resume", "--config", shop.config_file, status=2)
     assert shop.calls() == []
+
+
+def test_every_worker_is_found_whichever_partition_it_polls(server):
+    @activity.defn
+    async def nothing():
+        pass
+
+    async def check():
+        cluster, names = await Cluster.connect(Executor(temporal=server.address), "many"), set("abcdefghijklmnop")
+        async with AsyncExitStack() as stack:
+            for name in names:
+                client = await Client.connect(server.address, identity=name)
+                worker = Worker(client, task_queue=cluster.lobby, activities=[nothing], max_concurrent_activities=1)
+                await stack.enter_async_context(worker)
+            async with asyncio.timeout(PATIENCE / 3):
+                while await cluster.listed() != names:
+                    await asyncio.sleep(0.2)
+
+    asyncio.run(check())
+
+
+def test_large_files_and_copied_ones_reach_a_worker_through_a_remote_that_only_carries_jobs(workshop, server):
+    shop = workshop(files={".gitignore": "local.cfg\n"}, land="push", copy=["local.cfg"])
+    shop.git("lfs", "install", "--skip-repo")
+    shop.commit({".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n", "old.bin": "old"})
+    shop.git("lfs", "push", "origin", "main")
+    shop.git("push", "-q")
+    shop.git("init", "-q", "--bare", relay := shop.folder / "relay.git")
+    shop.git("clone", "-q", shop.origin, theirs := shop.folder / "theirs")
+    (theirs / "local.cfg").write_text(" and copied")
+    shop.workflow(BUILD_AND_LAND)
+    shop.on(phase="implement", shell="cat old.bin local.cfg > new.bin")
+    shop.configure(gates=["grep 'old and copied' *.bin || ! test -e new.bin"])
+    server.join(shop, remote=relay.as_uri(), labels={"gates": "gates"})
+    start_worker(shop, "oak", "--repo", relay.as_uri(), "--label", "gates", ready=False)
+    start_worker(shop, "ash", "--repo", relay.as_uri(), "--copy-from", theirs)
+    shop.run()
+
+    shop.git("pull", "-q", at=theirs)
+    assert (theirs / "new.bin").read_text() == "old and copied"
+    assert shop.show("new.bin").startswith("version https://git-lfs")
+    assert shop.git("for-each-ref", at=relay) == ""

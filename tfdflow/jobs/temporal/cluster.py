@@ -13,9 +13,13 @@ from typing import Any, TypeVar
 
 import anyio
 from temporalio import exceptions
-from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.enums.v1 import DescribeTaskQueueMode, TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest
+from temporalio.api.workflowservice.v1 import (
+    DescribeNamespaceRequest,
+    DescribeTaskQueueRequest,
+    DescribeTaskQueueResponse,
+)
 from temporalio.client import ActivityFailureError, ActivityHandle, Client, TLSConfig
 from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy, RetryPolicy
 from temporalio.runtime import Runtime, TelemetryConfig
@@ -89,13 +93,19 @@ class Cluster:
 
     async def listed(self) -> set[str]:
         """The workers that have polled in the last few minutes. Some may have died since."""
-        request = DescribeTaskQueueRequest(
-            namespace=self.client.namespace,
-            task_queue=TaskQueue(name=self.lobby),
-            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
-        )
-        answer = await self._persist(lambda: self.client.workflow_service.describe_task_queue(request))
-        return {poller.identity for poller in answer.pollers}
+
+        async def describe(**question: Any) -> DescribeTaskQueueResponse:
+            queue = TaskQueue(name=self.lobby)
+            request = DescribeTaskQueueRequest(namespace=self.client.namespace, task_queue=queue, **question)
+            return await self._persist(lambda: self.client.workflow_service.describe_task_queue(request))
+
+        # The plain answer is fresh, but covers one of the queue's partitions. The other covers all, from a cache.
+        kind = TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY
+        plain = await describe(task_queue_type=kind)
+        mode = DescribeTaskQueueMode.DESCRIBE_TASK_QUEUE_MODE_ENHANCED
+        whole = await describe(api_mode=mode, task_queue_types=[kind], report_pollers=True)
+        lists = [info.pollers for version in whole.versions_info.values() for info in version.types_info.values()]
+        return {poller.identity for pollers in (plain.pollers, *lists) for poller in pollers}
 
     async def hello(self, worker: str) -> Card | None:
         with suppress(Unanswered):
