@@ -47,14 +47,13 @@ def ask(
     prompt, name = prompt_in(Library(checkout.root).role_files()[role]), secrets.token_hex(4)
     variables = {"PHASE": phase, "NODE": role, "ROLE": role, "TASK": task, "ITEM": ""}
     for attempt in range(1, RETRIES + 2):
+        text = compose(prompt, (), data, whole=data)  # callers bound what they give
         job = Job(
             id=job_id(ASKS, name, role, "", attempt),
             access="read",
             commit=commit,
             seconds=config.limits.agent_seconds,
-            call=Call(
-                agent=casting.agent, writes=False, prompt=compose(prompt, (), data), reply_schema=schema_of(reply)
-            ),
+            call=Call(agent=casting.agent, writes=False, prompt=text, reply_schema=schema_of(reply)),
             variables={f"TFDFLOW_{key}": value for key, value in variables.items()},
             workspace=Workspace.of(config),
         )

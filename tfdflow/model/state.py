@@ -40,6 +40,8 @@ class TaskState:
     changed: set[str] = field(default_factory=set)
     plan: Plan | None = None
     team: TeamProposal | None = None
+    authors: set[str] = field(default_factory=set)
+    """The builders of every team that has changed a file for this task."""
     mended: int = 0
     """How many of a team's builders have had their turn at what was sent back."""
     results: dict[str, dict[str, Result]] = field(default_factory=lambda: defaultdict(dict))
@@ -203,6 +205,7 @@ class TaskState:
         if event.head:
             self.head = event.head
             self.changed.update(event.outcome.changed)
+            self.authors.update(self.team.builders if self.team and event.outcome.changed else ())
         if event.collided:
             self.in_series = True
         elif answer.fault:

@@ -1,7 +1,7 @@
 """Prompts: the role's instructions, the host's directions, and everything else as delimited data."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from tfdflow.model.replies import Finding, Plan, WorkItem
@@ -11,8 +11,11 @@ from tfdflow.phases.context import Step
 MAX_SECTION = 24_000
 
 
-def compose(role: str, directions: Iterable[str], data: Mapping[str, str]) -> str:
-    sections = {name: _bounded(text.strip()) for name, text in data.items() if text.strip()}
+def compose(role: str, directions: Iterable[str], data: Mapping[str, str], whole: Container[str] = ()) -> str:
+    """A long section loses its middle, unless `whole` names it."""
+    sections = {
+        name: (text if name in whole else _bounded(text)).strip() for name, text in data.items() if text.strip()
+    }
     # The tag depends on all of the data, so none of it can hold the tag that would close it early.
     tag = "data-" + hashlib.sha256(repr(sections).encode()).hexdigest()[:6]
     parts = [
