@@ -6,10 +6,13 @@ import re
 import pytest
 import yaml
 
-from tests.teams.support import WRITER, stream
+from tests.teams.support import WRITER, propose, stream
 from tests.wiki.support import broken, edit, start_wiki
 from tests.workshop import REVISE, plan
 from tfdflow.engine import operator
+from tfdflow.model.calls import Answer
+from tfdflow.model.jobs import Outcome
+from tfdflow.phases.work import attested
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
 from tfdflow.wiki import log, store
@@ -195,6 +198,30 @@ def test_milestones_go_to_the_wiki_and_a_failed_record_leaves_the_work_landed(sh
     assert "api is ready" not in chain.read_text()
     assert not [path for path in shop.files() if "/receipts/" in path]
     assert broken(shop.repo) == set()
+
+
+def test_whoever_built_under_an_earlier_proposal_cannot_review(shop):
+    proposes(shop, times=1)
+    proposes(shop, stream("api", "frontend"), times=1, reviewer="backend")
+    proposes(shop, stream("api", "frontend"))
+    builds(shop, "api", reply={"summary": "Half done", "blocker": "This is interface work"})
+    task = confirmed(shop)
+    shop.tfdflow("resume", status=1)
+    operator.retry(shop.repo, task, node="propose")
+    assert "needs your confirmation" in shop.tfdflow("resume", status=1)
+    assert "built under an earlier proposal" in shop.calls(node="propose")[-1]["prompt"]
+    assert members(shop) == [("backend", "api")]
+
+
+@pytest.mark.parametrize(
+    ("reported", "words", "fault"),
+    [("high", "verified", None), (None, "UNVERIFIED", None), ("low", "MISMATCH", "mismatch")],
+)
+def test_a_members_effort_must_be_the_one_confirmed(root, reported, words, fault):
+    outcome = Outcome(commit="c", answer=Answer(reply={}, effort=reported))
+    outcome = attested(propose(root).member("backend"), outcome)
+    assert outcome.remarks == (f"member backend: runtime codex_exec, model default UNVERIFIED, effort high {words}",)
+    assert (outcome.answer.fault and outcome.answer.fault.kind) == fault
 
 
 def test_a_conflict_is_settled_by_the_member_whose_scope_holds_it(shop):

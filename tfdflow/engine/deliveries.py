@@ -30,7 +30,9 @@ def start_records(run: Run, ledger: Ledger) -> bool:
     added = []
     for (task,) in ledger.database.rows(_UNRECORDED, run.id):
         state = run.graph.state(task)
-        if state and state.team and state.landed and leaves_a_trace(run.clone.git, state.team, state.landed):
+        if not (state and state.landed and state.team and state.team.digest in state.approved):
+            continue
+        if leaves_a_trace(run.clone.git, state.team, state.landed):
             delivery = Delivery(proposal=state.team, milestones=tuple(_milestones(ledger, state, state.team)))
             spec = events.Task(
                 id=f"record_{task}",

@@ -49,6 +49,8 @@ def check(step: Step, draft: TeamDraft) -> dict[str, Any]:
     """The host turns the draft into the exact proposal, and that into the task's plan."""
     if not draft.workstreams:
         raise ValueError("workstreams: give at least one")
+    if draft.reviewer in step.state.authors:
+        raise ValueError(f"the reviewer {draft.reviewer} must be independent, but built under an earlier proposal")
     proposal = complete(draft, task_data(step)["task"], *_surroundings(step.run, step.run.tip.commit))
     return proposal.plan().model_dump(mode="json") | {
         "team": proposal.model_dump(mode="json"),

@@ -83,11 +83,11 @@ async def run_job(step: Step, order: Order) -> Outcome:
         )
     member = team.member_for(step.state, *step.key)
     outcome = await step.run.executor.run(job)
-    outcome = _attested(member, outcome) if member else outcome
+    outcome = attested(member, outcome) if member else outcome
     return checked(outcome, order.reply, order.check) if job.call or job.output != "status" else outcome
 
 
-def _attested(member: Member, outcome: Outcome) -> Outcome:
+def attested(member: Member, outcome: Outcome) -> Outcome:
     outcome = outcome.model_copy(update={"remarks": (team.attestation(member, outcome.answer), *outcome.remarks)})
     if outcome.answer.fault or team.effort_proof(member.profile, outcome.answer) != "mismatch":
         return outcome
@@ -177,4 +177,5 @@ def _prompt(step: Step, order: Order) -> str:
         if faults[-1].kind in COUNTED_FAULTS:
             data["why the last attempt was not accepted"] = faults[-1].text
     assert step.node.role
-    return compose(f"{charter.roles[step.node.role]}\n\n{contract.text_for(step)}", directions, data)
+    role = f"{charter.roles[step.node.role]}\n\n{contract.text_for(step)}"
+    return compose(role, directions, data, whole=("task", "plan", "your last answer"))
