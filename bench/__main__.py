@@ -2,7 +2,7 @@
 
 import sys
 
-from bench import host, schedules
+from bench import commands, host, schedules
 
 PARTS = {
     "even": schedules.even,
@@ -11,6 +11,7 @@ PARTS = {
     "rough": schedules.rough,
     "scale": host.scale,
     "job-start": host.job_start,
+    "commands": commands.every_command,
 }
 
 if sys.argv[1:] and sys.argv[1] not in PARTS:

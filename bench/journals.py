@@ -1,12 +1,12 @@
 """A long run's journal, written through the real `Journal` without running any job."""
 
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import tomlkit
 
+from bench.project import commit_all
 from tfdflow.engine import launch
 from tfdflow.engine.ledger import Ledger, Standing
 from tfdflow.model import events
@@ -70,14 +70,7 @@ def _commit_project(repo: Path, tasks: list[str], done: set[str]) -> None:
     if not (repo / "tfdflow.toml").exists():
         agent = {"agents": {"scripted": {"command": ["sh", "-c", AGENT]}}, "roles": {"default": "scripted"}}
         (repo / "tfdflow.toml").write_text(tomlkit.dumps({"gates": ["true"]} | agent))
-    for command in (
-        "init -q --initial-branch=main",
-        "config user.name Benchmark",
-        "config user.email benchmark@example.invalid",
-        "add -A",
-        "commit -qm Roadmap --allow-empty",
-    ):
-        subprocess.run(["git", *command.split()], cwd=repo, check=True)
+    commit_all(repo)
 
 
 def _life(run: str, task: str, commit: str) -> Iterator[events.Event]:

@@ -120,7 +120,9 @@ def git(folder: Path, *commands: str) -> str:
 
 def commit_all(repo: Path) -> None:
     identity = "config user.name Benchmark", "config user.email benchmark@example.invalid"
-    git(repo, "init -q --initial-branch=main", *identity, "config gc.auto 0", "add -A", "commit -qm Start")
+    git(
+        repo, "init -q --initial-branch=main", *identity, "config gc.auto 0", "add -A", "commit -qm Start --allow-empty"
+    )
 
 
 def row(*cells: object) -> None:
