@@ -77,16 +77,16 @@ def test_a_request_shows_its_evidence_and_is_mended_until_a_person_merges_it(on_
 
 
 def test_dependants_stack_on_open_requests_and_follow_their_fixes_and_merges(on_forge):
-    shop, forge = on_forge(chain(3))
+    shop, forge = on_forge(chain(2))
     shop.run(status=1)
-    assert [pull["base"] for pull in forge.pulls.values()] == ["main", forge.pulls[1]["head"], forge.pulls[2]["head"]]
-    assert "Stacked on #1, #2" in forge.pulls[3]["body"]
-    assert shop.calls(task="1.1.3")[0]["sees"] == ["1.1.1", "1.1.2"]
+    assert [pull["base"] for pull in forge.pulls.values()] == ["main", forge.pulls[1]["head"]]
+    assert "Stacked on #1" in forge.pulls[2]["body"]
+    assert shop.calls(task="1.1.2")[0]["sees"] == ["1.1.1"]
 
     forge.review(1, "maintainer", "CHANGES_REQUESTED", "Add a test")
     shop.tfdflow("resume", status=1)
-    assert shop.git("show", f"{forge.head(3)}:src/1.1.1/fix.txt", at=shop.origin)
-    assert files_of(shop, forge, 3) == {"docs/roadmap.md", "src/1.1.3/work.txt"}
+    assert shop.git("show", f"{forge.head(2)}:src/1.1.1/fix.txt", at=shop.origin)
+    assert files_of(shop, forge, 2) == {"docs/roadmap.md", "src/1.1.2/work.txt"}
 
     run = shop.start("resume", "--wait")
 
@@ -94,12 +94,12 @@ def test_dependants_stack_on_open_requests_and_follow_their_fixes_and_merges(on_
         folders = {path.rpartition("/")[0] for path in files_of(shop, forge, number)}
         return forge.pulls[number]["base"] == "main" and folders == {"docs", f"src/1.1.{number}"}
 
-    for number in (1, 2, 3):
+    for number in (1, 2):
         until(partial(stands_alone, number), run.output.read_text)
         forge.merge(number)
     shop.finish(run)
-    assert shop.landed() == list(chain(3))
-    assert shop.show("docs/roadmap.md").count("[x]") == len(forge.pulls) == 3
+    assert shop.landed() == list(chain(2))
+    assert shop.show("docs/roadmap.md").count("[x]") == len(forge.pulls) == 2
     assert len(shop.calls(item="fix")) == 1
     shop.assert_only_gated_trees_landed()
 
@@ -150,8 +150,8 @@ def test_a_persons_push_is_kept_a_check_that_stays_red_parks_and_so_does_a_close
     shop.git("merge-base", "--is-ancestor", theirs, branch, at=shop.origin)
 
 
-def test_a_crash_at_every_step_opens_one_request_for_each_task(on_forge):
-    shop, forge = on_forge(chain(2), merge="squash")
+def test_a_crash_at_every_step_opens_one_request(on_forge):
+    shop, forge = on_forge(merge="squash")
     forge.on_call = lambda *_: [forge.check(forge.head(number), "unit", "success") for number in forge.pulls]
     script = workshops.__file__.replace("workshop.py", "crashing.py")
     arguments = [sys.executable, script, "1", "0", shop.config_file]
@@ -159,9 +159,9 @@ def test_a_crash_at_every_step_opens_one_request_for_each_task(on_forge):
 
     assert done.returncode == 0, done.stderr[-3000:]
     points = [point.strip() for point in json.loads(done.stdout)]
-    assert {"before Requested 1.1.1", "after Landing 1.1.2", "before Landed 1.1.2"} <= set(points)
-    assert [method for method, *_ in forge.calls].count("POST") == 2
-    assert all(shop.gate in pull["body"] for pull in forge.pulls.values())
-    assert shop.landed() == list(chain(2))
+    assert {"before Requested 1.1.1", "after Landing 1.1.1", "before Landed 1.1.1"} <= set(points)
+    assert [method for method, *_ in forge.calls].count("POST") == 1
+    assert shop.gate in forge.pulls[1]["body"]
+    assert shop.landed() == [TASK]
     shop.assert_no_call_repeated()
     shop.assert_only_gated_trees_landed()

@@ -19,34 +19,22 @@ def solo(workshop):
     return make
 
 
-def test_a_checked_out_branch_is_never_moved_and_catches_up_with_the_bases_new_commits(solo):
-    shop = solo(wide(2))
-    shop.run("--task", "1.1.1")
-    first = shop.git("rev-parse", "tfdflow/main")
-    shop.git("switch", "-q", "tfdflow/main")
-
-    assert "was left where it is" in shop.run()
-    assert (shop.git("rev-parse", "HEAD"), shop.git("status", "--porcelain")) == (first, "")
-
-    shop.git("switch", "-q", "main")
-    theirs = shop.commit({"theirs.txt": ""})
-    shop.git("push", "-q")
-    shop.run("--goal", "One more")
-    assert shop.landed()[:2] == ["1.1.1", "1.1.2"]
-    assert "theirs.txt" in shop.files()
-    assert shop.git("rev-parse", "main", at=shop.origin) == theirs, "nothing is pushed"
-    shop.assert_only_gated_trees_landed()
-
-
-def test_a_launch_with_nothing_to_do_still_shows_what_has_landed(solo):
+def test_a_checked_out_branch_is_never_moved_and_catches_up_at_the_next_launch(solo):
     shop = solo()
     shop.git("switch", "-qc", "tfdflow/main")
-    shop.run()
-    assert not shop.landed()
+    assert "was left where it is" in shop.run()
+    assert (shop.git("rev-parse", "HEAD"), shop.git("status", "--porcelain")) == (shop.first, "")
 
     shop.git("switch", "-q", "main")
     assert "Nothing to do" in shop.run()
     assert shop.landed() == ["1.1.1"]
+
+    theirs = shop.commit({"theirs.txt": ""})
+    shop.git("push", "-q")
+    shop.run("--goal", "One more")
+    assert {"theirs.txt", "src/1.1.1/work.txt"} <= shop.files()
+    assert shop.git("rev-parse", "main", at=shop.origin) == theirs, "nothing is pushed"
+    shop.assert_only_gated_trees_landed()
 
 
 def test_a_conflict_with_the_base_is_exit_2_and_the_way_out_works(solo):
