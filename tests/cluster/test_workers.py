@@ -32,7 +32,7 @@ def test_labels_route_jobs_logs_come_on_demand_and_secrets_stay_put(workshop, se
         "plan: {phase: plan, role: planner}" + BUILD_AND_LAND.replace("engineer}", "engineer, needs: [plan]}")
     )
     shop.on(phase="plan", reply=plan("a", {"id": "b", "needs": ["a"]}, {"id": "c", "needs": ["b"]}))
-    noise = 'echo "first $API_TOKEN" >&2; yes | head -c 800000 >&2; echo "last $API_TOKEN" >&2'
+    noise = 'echo "first $API_TOKEN" >&2; printf "%0799d\\n" $(seq 1000) >&2; echo "last $API_TOKEN" >&2'
     shop.on(item="a", shell=f'echo "$LOGIN" > login.txt; {noise}', hold="a")
     shop.on(kind="gate", shell=f'echo "$MODE" >> {shop.folder}/modes')
     server.join(shop, labels={"gates": "fast"})
@@ -57,7 +57,8 @@ def test_labels_route_jobs_logs_come_on_demand_and_secrets_stay_put(workshop, se
     assert set((shop.folder / "modes").read_text().split()) == {"strict"}
     assert (shop.sidecar / "runs" / job.replace("/", "/jobs/", 1) / "agent.err").stat().st_size < 40_000
     whole = shop.tfdflow("logs", "--job", job)
-    assert whole.splitlines().count("y") == 400_000 and "first **" in whole and "last **" in whole
+    assert [int(line) for line in whole.splitlines() if line.isdigit()] == list(range(1, 1001))
+    assert "first **" in whole and "last **" in whole
     seen = asyncio.run(all_that_passed_through(server, status["run"]))
     assert any("LOGIN" in text for text in seen) and any("last **" in text for text in seen)
     assert not any(secret in text for text in seen for secret in (HOSTS_SECRET, WORKERS_SECRET))
@@ -71,15 +72,15 @@ def test_a_run_pauses_without_a_fitting_worker_and_goes_on_with_one(workshop, se
     old = start_worker(shop, "old", "--label", "gates", program=[sys.executable, "-c", older], ready=False)
     start_worker(shop, "ash")
     shop.wait_for_output(old, "is ready")
-    namesake = start_worker(shop, "second", "--name", "ash", ready=False)
 
     said = shop.run(status=2)
     assert "no worker takes jobs with the label 'gates'" in said and "--label gates" in said
     assert "old gets no jobs: it runs tfdflow 0.0.0" in said
     assert shop.calls() == []
-    assert "a worker called ash is running already" in shop.finish(namesake, 2)
 
+    namesake = start_worker(shop, "second", "--name", "ash", ready=False)
     start_worker(shop, "oak", "--label", "gates")
+    assert "a worker called ash is running already" in shop.finish(namesake, 2)
     assert "on ash, the variable 'LOGIN' is not set" in shop.tfdflow("resume", status=2)
     del shop.config["agents"]["stand-in"]["env"]
     shop.configure(executor={"wait_seconds": 60})
@@ -140,7 +141,7 @@ def test_every_worker_is_found_whichever_partition_it_polls(server):
     asyncio.run(check())
 
 
-def test_large_files_and_copied_ones_reach_a_worker_through_a_remote_that_only_carries_jobs(workshop, server):
+def test_large_and_copied_files_travel_through_a_relay_that_refuses_a_push_at_first(workshop, server):
     shop = workshop(files={".gitignore": "local.cfg\n"}, land="push", copy=["local.cfg"])
     shop.git("lfs", "install", "--skip-repo")
     shop.commit({".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n", "old.bin": "old"})
@@ -155,7 +156,13 @@ def test_large_files_and_copied_ones_reach_a_worker_through_a_remote_that_only_c
     server.join(shop, remote=relay.as_uri(), labels={"gates": "gates"})
     start_worker(shop, "oak", "--repo", relay.as_uri(), "--label", "gates", ready=False)
     start_worker(shop, "ash", "--repo", relay.as_uri(), "--copy-from", theirs)
-    shop.run()
+    (hook := relay / "hooks/pre-receive").write_text("#!/bin/sh\nif grep -q /out-; then echo over quota; exit 1; fi\n")
+    hook.chmod(0o755)
+    said = shop.run(status=2)
+    assert "on the worker ash" in said and "over quota" in said
+    hook.unlink()
+    shop.tfdflow("resume")
+    shop.assert_no_call_repeated()
 
     shop.git("pull", "-q", at=theirs)
     assert (theirs / "new.bin").read_text() == "old and copied"

@@ -78,6 +78,13 @@ class Rig:
         await run_sync(until, lambda: (self.folder / "held").exists() or running.done())
         return running
 
+    async def orphan(self):
+        """A held job whose coordinator is gone."""
+        job = self.job("build", f"echo >> {self.file('starts')}; {self.hold}; touch new.txt {self.file('ended')}")
+        async with self.coordinator() as executor:
+            (await self.held(executor, job)).cancel()
+        return job
+
     def left_running(self):
         pid = int((self.folder / "pid").read_text())
         return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
@@ -137,9 +144,7 @@ async def test_gates_get_a_clean_worktree_that_is_set_up_once(rig):
 
 
 async def test_a_new_coordinator_joins_a_running_job_and_repeats_no_finished_one(rig):
-    job = rig.job("build", f"echo >> {rig.file('starts')}; {rig.hold}; touch new.txt")
-    async with rig.coordinator() as executor:
-        (await rig.held(executor, job)).cancel()
+    job = await rig.orphan()
     async with rig.coordinator() as executor:
         await executor.release_all(rig.run, but=[job.id])
         joined = asyncio.create_task(executor.run(job))
@@ -151,9 +156,7 @@ async def test_a_new_coordinator_joins_a_running_job_and_repeats_no_finished_one
 
 
 async def test_a_job_that_ends_with_no_coordinator_keeps_its_outcome(rig):
-    job = rig.job("build", f"echo >> {rig.file('starts')}; {rig.hold}; touch new.txt {rig.file('ended')}")
-    async with rig.coordinator() as executor:
-        (await rig.held(executor, job)).cancel()
+    job = await rig.orphan()
     async with rig.coordinator() as executor:
         (rig.folder / "go").touch()
         await executor.wait(job.id)

@@ -110,7 +110,10 @@ class TemporalExecutor:
         try:
             while True:
                 with suppress(Unanswered):
-                    return await self._cluster.run(worker, order)
+                    report = await self._cluster.run(worker, order)
+                    if report.leaving:
+                        self._roster.strike_off(worker)
+                    return report
                 if not await self._roster.answers(worker) or not self._roster.is_usable(worker):
                     return None
         finally:

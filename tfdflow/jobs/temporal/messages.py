@@ -44,6 +44,8 @@ class Report(Data):
     tails: dict[OutputName, str] = {}
     whole: bool = True
     """Whether the tails are all of the output."""
+    leaving: bool = False
+    """The worker takes no more jobs."""
 
 
 class Ending(Data):

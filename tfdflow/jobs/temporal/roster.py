@@ -63,15 +63,17 @@ class Roster:
                 await anyio.sleep(LOOK_SECONDS)
 
     async def answers(self, name: str) -> bool:
-        card, known = await self._cluster.hello(name), self._cards.pop(name, None)
-        if card:
+        if not (card := await self._cluster.hello(name)):
+            self.strike_off(name)
+        elif card != self._cards.get(name):
             self._cards[name] = card
-            if card != known:
-                self._note(f"worker {_described(card)}")
-                self._fill()
-        elif known:
-            self._note(f"worker {name} has left, or does not answer")
+            self._note(f"worker {_described(card)}")
+            self._fill()
         return card is not None
+
+    def strike_off(self, name: str) -> None:
+        if self._cards.pop(name, None):
+            self._note(f"worker {name} has left, or does not answer")
 
     def is_usable(self, name: str) -> bool:
         return name in self._cards and self._cards[name].version == __version__

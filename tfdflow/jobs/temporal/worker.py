@@ -33,7 +33,7 @@ from tfdflow.repo.worktree import remove_tree
 
 KEEP_SECONDS = 14 * 86400
 """How long a run's logs stay after its last job here."""
-NAMESAKE_SECONDS = 2
+NAMESAKE_SECONDS = 5
 """Short, since a restarted worker must be back before its jobs are moved."""
 _MAX_DROPPED = 200
 
@@ -110,7 +110,7 @@ class Worker:
         while not task.done():
             activity.heartbeat()
             await asyncio.wait([task], timeout=silence.total_seconds() / 5)
-        return task.result()
+        return task.result().model_copy(update={"leaving": self._leaving})
 
     async def _perform(self, order: Order) -> Report:
         job, folder = order.job, self._sidecar.job(order.job.id)
