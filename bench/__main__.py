@@ -2,7 +2,7 @@
 
 import sys
 
-from bench import commands, host, schedules
+from bench import cluster, commands, host, schedules
 
 PARTS = {
     "even": schedules.even,
@@ -12,6 +12,7 @@ PARTS = {
     "scale": host.scale,
     "job-start": host.job_start,
     "commands": commands.every_command,
+    "cluster": cluster.compare,
 }
 
 if sys.argv[1:] and sys.argv[1] not in PARTS:

@@ -1,16 +1,14 @@
-"""A gate-bound roadmap on one worker and on four: `python -m bench.cluster`. See docs/cluster.md."""
+"""A gate-bound roadmap on one worker and on four."""
 
-import argparse
 import tempfile
 import time
 from pathlib import Path
 
+from bench.project import heading, row
 from tests.cluster.machines import Server, start_workers
 from tests.workshop import Workshop, chain
-from tfdflow.sidecar.database import Database
-from tfdflow.sidecar.layout import Sidecar
 
-TASKS, COMMANDS, TARGET = 2, 4, 3
+TASKS, COMMANDS = 2, 4
 
 
 def measure(server: Server, folder: Path, workers: int, seconds: float) -> float:
@@ -28,22 +26,15 @@ def measure(server: Server, folder: Path, workers: int, seconds: float) -> float
         assert shop.landed() == list(chain(TASKS))
     finally:
         shop.power_cut()
-    query = "SELECT json_extract(body, '$.result'), count(*) FROM events WHERE kind = 'GateFinished' GROUP BY 1"
-    results = ", ".join(f"{n} {result}" for result, n in Database(Sidecar(shop.sidecar)).rows(query))
-    print(f"  {workers} x 1 slot: {took:5.1f} s  (gates: {results})", flush=True)
     return took
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=8, help="how long each gate command sleeps")
-    seconds = parser.parse_args().seconds
-    print(f"A chain of {TASKS} tasks, gated by {COMMANDS} commands that sleep {seconds:g} s each", flush=True)
+def compare(seconds: list[str]) -> None:
+    sleep = float(seconds[0]) if seconds else 8
+    heading(f"A chain of {TASKS} tasks, gated by {COMMANDS} commands of {sleep:g} s", "Workers", "Seconds", "Gain")
     with tempfile.TemporaryDirectory(prefix="tfdflow-bench-") as scratch, Server(Path(scratch, "server")) as server:
-        one, four = (measure(server, Path(scratch, f"on-{n}").resolve(), n, seconds) for n in (1, 4))
-    print(f"  four workers are {one / four:.2f}x as fast as one (target: {TARGET}x)")
-    raise SystemExit(one / four < TARGET)
-
-
-if __name__ == "__main__":
-    main()
+        times = {
+            workers: measure(server, Path(scratch, f"on-{workers}").resolve(), workers, sleep) for workers in (1, 4)
+        }
+    for workers, took in times.items():
+        row(workers, f"{took:.1f}", f"{times[1] / took:.2f}x")

@@ -2,7 +2,7 @@
 
 from bench.project import LIMITS, Graph, chain, heading, project, real_graphs, row, wide
 from bench.scripts import Weather, least_effort
-from tfdflow.engine.forecast import lower_bound
+from tfdflow.engine.scheduling.forecast import lower_bound
 from tfdflow.model.config import Limits
 
 GRAPHS = {"wide": wide(16), "chain": chain(6), "mixed": wide(16) | chain(8), **real_graphs()}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tfdflow.engine.forecast import Effort
+from tfdflow.engine.scheduling.forecast import Effort
 
 REVIEWERS = ("code-review", "expert-review")
 MOST_SETBACKS = 3

@@ -1,6 +1,12 @@
+import os
+
 import pytest
 
 from tests.workshop import Workshop
+
+
+def pytest_xdist_auto_num_workers():
+    return os.cpu_count() + 1  # whole runs spend part of their time waiting
 
 
 @pytest.fixture

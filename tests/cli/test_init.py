@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from tests.engine.projects import project, write
-from tfdflow.engine.settings import load_config
-from tfdflow.engine.starter import SKILL_FILES, initialise
+from tfdflow.engine.project.settings import load_config
+from tfdflow.engine.project.starter import SKILL_FILES, initialise
 from tfdflow.model.errors import UserError
 
 OPEN = "- [ ] one\n"

@@ -3,7 +3,7 @@
 import re
 
 from tests.workshop import plan, wide
-from tfdflow.engine.budget import Budget
+from tfdflow.engine.scheduling.budget import Budget
 from tfdflow.model.config import Limits
 from tfdflow.model.events import Landed, Parked, Requested
 from tfdflow.sidecar.database import Database

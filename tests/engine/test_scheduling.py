@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfdflow.engine import forecast
-from tfdflow.engine.decide import is_complete, next_steps, reason_to_park
-from tfdflow.engine.library import Library
-from tfdflow.engine.slots import Slots
+from tfdflow.engine.project.library import Library
+from tfdflow.engine.scheduling import forecast
+from tfdflow.engine.scheduling.decide import is_complete, next_steps, reason_to_park
+from tfdflow.engine.scheduling.slots import Slots
 from tfdflow.model import events
 from tfdflow.model.calls import Answer, Fault
 from tfdflow.model.config import Limits

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.engine.projects import project, write
-from tfdflow.engine.settings import load_config, team_review_mode
+from tfdflow.engine.project.settings import load_config, team_review_mode
 from tfdflow.model.errors import UserError
 
 USER = "home/tfdflow/config.toml"

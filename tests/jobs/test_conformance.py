@@ -12,7 +12,7 @@ from anyio.to_thread import run_sync
 
 from tests.cluster.machines import start_worker
 from tests.workshop import Workshop, until
-from tfdflow.engine.settings import load_config
+from tfdflow.engine.project.settings import load_config
 from tfdflow.engine.site import open_executor
 from tfdflow.jobs.processes import Processes
 from tfdflow.model.calls import Call

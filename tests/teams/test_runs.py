@@ -9,7 +9,7 @@ import yaml
 from tests.teams.support import WRITER, propose, stream
 from tests.wiki.support import broken, edit, start_wiki
 from tests.workshop import REVISE, plan
-from tfdflow.engine import operator
+from tfdflow.engine.operator import orders
 from tfdflow.model.calls import Answer
 from tfdflow.model.jobs import Outcome
 from tfdflow.phases.work import attested
@@ -52,7 +52,7 @@ def waiting(shop):
 
 def confirm(shop):
     hold = waiting(shop)
-    operator.answer(shop.repo, hold["task"], approved=True, fingerprint=hold["fingerprint"])
+    orders.answer(shop.repo, hold["task"], approved=True, fingerprint=hold["fingerprint"])
     return hold["task"]
 
 
@@ -135,8 +135,8 @@ def test_a_changed_team_needs_a_new_confirmation_and_no_override_stands_in_for_o
     proposes(shop)
     shop.tfdflow(*RUN, status=1)
     first = waiting(shop)
-    operator.answer(shop.repo, first["task"], approved=False, note="Too many people")
-    operator.override(shop.repo, first["task"], "confirm", "In a hurry")
+    orders.answer(shop.repo, first["task"], approved=False, note="Too many people")
+    orders.override(shop.repo, first["task"], "confirm", "In a hurry")
     shop.tfdflow("resume", status=1)
     assert confirm(shop) == first["task"]
 
@@ -159,18 +159,18 @@ def test_a_member_starts_once_and_a_blocker_stops_its_dependants(shop):
     task = confirmed(shop)
     assert "build api ended in limit" in shop.tfdflow("resume", status=1)
 
-    operator.retry(shop.repo, task)
+    orders.retry(shop.repo, task)
     shop.start("resume")
     shop.wait_for(2, item="api")
     shop.power_cut()
     assert "build api ended in interrupted" in shop.tfdflow("resume", status=1)
 
-    operator.retry(shop.repo, task)
+    orders.retry(shop.repo, task)
     assert "build is blocked" in shop.tfdflow("resume", status=1)
     assert "The schema is not mine" in shop.notes()
     assert members(shop) == [("backend", "api")] * 3
 
-    operator.retry(shop.repo, task)
+    orders.retry(shop.repo, task)
     shop.tfdflow("resume")
     assert members(shop)[3:] == [("backend", "api"), ("frontend", "ui"), ("reviewer", "")]
 
@@ -190,7 +190,7 @@ def test_milestones_go_to_the_wiki_and_a_failed_record_leaves_the_work_landed(sh
     shop.git("switch", "-q", "tfdflow/main")
     shop.commit({chain: sound})
     shop.git("switch", "-q", "main")
-    operator.retry(shop.repo, f"record_{task}")
+    orders.retry(shop.repo, f"record_{task}")
     shop.tfdflow("resume")
     shop.git("switch", "-q", "tfdflow/main")
     records = [entry.record for entry in log.sound_entries(store.read(shop.repo, "product"))[1:]]
@@ -207,7 +207,7 @@ def test_whoever_built_under_an_earlier_proposal_cannot_review(shop):
     builds(shop, "api", reply={"summary": "Half done", "blocker": "This is interface work"})
     task = confirmed(shop)
     shop.tfdflow("resume", status=1)
-    operator.retry(shop.repo, task, node="propose")
+    orders.retry(shop.repo, task, node="propose")
     assert "needs your confirmation" in shop.tfdflow("resume", status=1)
     assert "built under an earlier proposal" in shop.calls(node="propose")[-1]["prompt"]
     assert members(shop) == [("backend", "api")]

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.workshop import REVISE, plan
-from tfdflow.engine import operator
-from tfdflow.engine.casting import binding_for
 from tfdflow.engine.charters import check_input, draw_up, resolved_config
-from tfdflow.engine.library import Library
+from tfdflow.engine.operator import orders
+from tfdflow.engine.project.library import Library
+from tfdflow.engine.scheduling.casting import binding_for
 from tfdflow.model.config import Config
 from tfdflow.model.errors import UserError
 from tfdflow.model.replies import WorkItem
@@ -86,7 +86,7 @@ def test_a_command_reviews_each_item_and_the_operator_reviews_the_plan(workshop)
     shop.on(item="fix", write={"src/a.txt": "Done"})
     assert "its plan needs your review" in shop.run(status=1)
     assert shop.calls(node="build") == []
-    operator.answer(shop.repo, "1.1.1", approved=True)
+    orders.answer(shop.repo, "1.1.1", approved=True)
     shop.tfdflow("resume")
     assert [call["item"] for call in shop.calls(node="build")] == ["a", "fix", "b"]
     assert "src/a.txt:TODO later" in shop.calls(item="fix")[0]["prompt"]

@@ -39,7 +39,7 @@ def tasks(repo: Path) -> Iterable[str]:
 @_completer
 def roadmap_tasks(repo: Path) -> Iterable[str]:
     """The open ones, as the checkout's own roadmap has them."""
-    from tfdflow.engine.settings import load_config
+    from tfdflow.engine.project.settings import load_config
     from tfdflow.model.roadmap import parse_roadmap
 
     file = repo / load_config(repo).roadmap
@@ -48,6 +48,6 @@ def roadmap_tasks(repo: Path) -> Iterable[str]:
 
 @_completer
 def workflows(repo: Path) -> Iterable[str]:
-    from tfdflow.engine.library import Library
+    from tfdflow.engine.project.library import Library
 
     return Library(repo).workflow_files()

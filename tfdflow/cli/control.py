@@ -18,9 +18,9 @@ def stop(
     run: Annotated[str | None, typer.Option(metavar="ID", help="Default: every run.")] = None,
 ) -> None:
     """Let the jobs under way finish, and start no more. Returns when done."""
-    from tfdflow.engine import operator
+    from tfdflow.engine.operator import orders
 
-    stopped = operator.stop(repo, now=now, run=run)
+    stopped = orders.stop(repo, now=now, run=run)
     say(f"Stopped {', '.join(stopped)}. Go on with: tfdflow resume" if stopped else "No run is going.")
 
 
@@ -29,9 +29,9 @@ def pause(
     repo: Repo = HERE, run: Annotated[str | None, typer.Option(metavar="ID", help="Default: every run.")] = None
 ) -> None:
     """Start no more agent calls until `resume`, and keep the coordinator alive."""
-    from tfdflow.engine import operator
+    from tfdflow.engine.operator import orders
 
-    paused = operator.tell(repo, "pause", run)
+    paused = orders.tell(repo, "pause", run)
     say(f"Paused {', '.join(paused)}. Go on with: tfdflow resume" if paused else "No run is going.")
 
 
@@ -46,9 +46,9 @@ def retry(
     run: RunId = None,
 ) -> None:
     """Give a parked task fresh rounds and retries."""
-    from tfdflow.engine import operator
+    from tfdflow.engine.operator import orders
 
-    say(operator.retry(repo, task, node=node, note=note, run=run))
+    say(orders.retry(repo, task, node=node, note=note, run=run))
 
 
 @commands.command()
@@ -61,17 +61,17 @@ def approve(
     run: RunId = None,
 ) -> None:
     """Approve what a task waits for."""
-    from tfdflow.engine import operator
+    from tfdflow.engine.operator import orders
 
-    say(operator.answer(repo, task, approved=True, node=node, note=note, fingerprint=fingerprint, run=run))
+    say(orders.answer(repo, task, approved=True, node=node, note=note, fingerprint=fingerprint, run=run))
 
 
 @commands.command()
 def reject(task: TaskId, node: HeldNode = None, note: Note = "", repo: RepoOption = HERE, run: RunId = None) -> None:
     """Send back what a task waits to have approved."""
-    from tfdflow.engine import operator
+    from tfdflow.engine.operator import orders
 
-    say(operator.answer(repo, task, approved=False, node=node, note=note, run=run))
+    say(orders.answer(repo, task, approved=False, node=node, note=note, run=run))
 
 
 @commands.command()
@@ -83,14 +83,14 @@ def override(
     run: RunId = None,
 ) -> None:
     """Pass a review that refuses the work. Gates cannot be overridden."""
-    from tfdflow.engine import operator
+    from tfdflow.engine.operator import orders
 
-    say(operator.override(repo, task, node, why, run=run))
+    say(orders.override(repo, task, node, why, run=run))
 
 
 @commands.command()
 def skip(task: TaskId, repo: RepoOption = HERE, run: RunId = None) -> None:
     """Leave a task, and what needs it, out of the run. Its branch stays."""
-    from tfdflow.engine import operator
+    from tfdflow.engine.operator import orders
 
-    say(operator.skip(repo, task, run=run))
+    say(orders.skip(repo, task, run=run))

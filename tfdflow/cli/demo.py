@@ -29,9 +29,9 @@ def demo(
     folder: Annotated[Path | None, typer.Argument(metavar="[FOLDER]", help="Default: a temporary one.")] = None,
 ) -> None:
     """Build a small project's roadmap with a scripted agent. It needs no account, and touches nothing of yours."""
-    from tfdflow.engine.demo import make_project
     from tfdflow.engine.launch import Request
     from tfdflow.engine.preflight import check_git
+    from tfdflow.engine.project.demo import make_project
 
     check_git()
     repo = make_project(folder)

@@ -27,8 +27,8 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Check git, the gates' tools, the agents, push access and disk, as each launch does."""
-    from tfdflow.engine.doctor import diagnose
     from tfdflow.engine.launch import Request
+    from tfdflow.engine.preflight.doctor import diagnose
 
     checks = diagnose(Request(repo, config, workflow), partial(say, error=True), probe_everyone=probe)
     failed, warnings = (sum(check.status == status for check in checks) for status in ("failed", "warning"))

@@ -22,7 +22,7 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Write a tfdflow.toml from what the repository holds."""
-    from tfdflow.engine.starter import initialise
+    from tfdflow.engine.project.starter import initialise
     from tfdflow.repo.checkout import Checkout
 
     root = Checkout(repo).root

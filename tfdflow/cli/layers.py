@@ -20,7 +20,7 @@ def layers(
     frozen: Annotated[str | None, typer.Option("--layers-json", hidden=True)] = None,
 ) -> None:
     """Check that no lower layer imports a higher one."""
-    from tfdflow.engine.settings import load_config
+    from tfdflow.engine.project.settings import load_config
     from tfdflow.gates.layers.lint import default_layers, lint
     from tfdflow.model.config import Config
     from tfdflow.model.documents import validated

@@ -105,7 +105,7 @@ def confirm(fingerprint: str, repo: RepoOption = HERE, config: ConfigFile = None
 
 
 def _confirm_in_a_run(root: Path, fingerprint: str, as_json: bool) -> None:
-    from tfdflow.engine import operator
+    from tfdflow.engine.operator import orders
     from tfdflow.model.events import Held
     from tfdflow.sidecar.database import OVER, Database
     from tfdflow.sidecar.layout import Sidecar
@@ -115,14 +115,14 @@ def _confirm_in_a_run(root: Path, fingerprint: str, as_json: bool) -> None:
                 AND json_extract(body, '$.fingerprint') GLOB ? ORDER BY seq DESC LIMIT 1"""
     for run, body in Database(Sidecar.beside(root)).rows(query, f"{fingerprint}*"):
         hold = Held.model_validate_json(body)
-        advice = operator.answer(root, hold.task, approved=True, node=hold.node, fingerprint=fingerprint, run=run)
+        advice = orders.answer(root, hold.task, approved=True, node=hold.node, fingerprint=fingerprint, run=run)
         return say_json({"digest": hold.fingerprint, "run": run, "task": hold.task}) if as_json else say(advice)
     fix = "See what waits with `tfdflow notes`, or propose the team again."
     raise UserError(f"no proposal with the fingerprint {fingerprint} is waiting", fix)
 
 
 def installed(root: Path, config: Path | None) -> tuple[list[str], list[Path]]:
-    from tfdflow.engine.settings import load_config
+    from tfdflow.engine.project.settings import load_config
     from tfdflow.teams.eligibility import available
 
     return available(load_config(root, config), root)

@@ -8,10 +8,10 @@ from typing import TypeVar
 import anyio
 from pydantic import BaseModel
 
-from tfdflow.engine.casting import binding_for, cast
 from tfdflow.engine.charters import resolved_config
-from tfdflow.engine.decide import RETRIES
-from tfdflow.engine.library import Library, prompt_in
+from tfdflow.engine.project.library import Library, prompt_in
+from tfdflow.engine.scheduling.casting import binding_for, cast
+from tfdflow.engine.scheduling.decide import RETRIES
 from tfdflow.jobs.local import LocalExecutor
 from tfdflow.model.calls import Call
 from tfdflow.model.config import Config

@@ -6,8 +6,8 @@ from pathlib import Path
 import psutil
 
 from tfdflow.agents.registry import installed
-from tfdflow.engine.library import Library
-from tfdflow.engine.settings import load_config, team_review_mode
+from tfdflow.engine.project.library import Library
+from tfdflow.engine.project.settings import load_config, team_review_mode
 from tfdflow.model.charter import Charter
 from tfdflow.model.config import Binding, Config
 from tfdflow.model.documents import did_you_mean
@@ -77,6 +77,10 @@ def draw_up(
         raise UserError(
             f"[roles] names '{role}', which is no role{did_you_mean(role, known)}", "Correct it in tfdflow.toml."
         )
+    routable = ["gates", *library.role_files(), *library.roles, *(n for each in workflows.values() for n in each.nodes)]
+    for key in config.executor.labels.keys() - routable:
+        cause = f"[executor] has a label for '{key}', which is no role or node{did_you_mean(key, routable)}"
+        raise UserError(cause, "Correct it in tfdflow.toml.")
     if not config.roles:
         fix = "Install Claude Code, Codex, Copilot or Gemini, or declare your own under [agents] in tfdflow.toml."
         raise UserError("no agent is configured, and no agent CLI is installed", fix)

@@ -11,10 +11,10 @@ import anyio
 import structlog
 from anyio.to_thread import run_sync
 
-from tfdflow.engine.assessing import Assessor
-from tfdflow.engine.followups import FollowUps
+from tfdflow.engine.followups.assessing import Assessor
+from tfdflow.engine.followups.dispatch import FollowUps
 from tfdflow.engine.ledger import Ledger
-from tfdflow.engine.scheduler import Halt, Scheduler
+from tfdflow.engine.scheduling.scheduler import Halt, Scheduler
 from tfdflow.engine.selection import roadmap_task
 from tfdflow.engine.site import Site, open_executor
 from tfdflow.gates.runner import Gates, jobs_of_gate

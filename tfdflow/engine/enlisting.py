@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from tfdflow import __version__
-from tfdflow.engine.settings import user_config_file
+from tfdflow.engine.project.settings import user_config_file
 from tfdflow.jobs import temporal
 from tfdflow.jobs.local import LocalExecutor
 from tfdflow.jobs.temporal.courier import Courier, project_of

@@ -14,9 +14,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfdflow import __version__
-from tfdflow.engine import forecast, preflight, selection
+from tfdflow.engine import preflight, selection
 from tfdflow.engine.charters import check_input, draw_up, resolved_config
 from tfdflow.engine.ledger import read_charter, write_charter
+from tfdflow.engine.scheduling import forecast
 from tfdflow.engine.site import Site
 from tfdflow.landing.targets import BranchTarget
 from tfdflow.model import events

@@ -7,8 +7,6 @@ slots on the rest. Nothing here needs to survive a crash, since each task asks a
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
 
 import anyio
 from anyio.abc import TaskGroup
@@ -17,9 +15,10 @@ from anyio.to_thread import run_sync
 from tfdflow.gates.runner import GateResult, Gates
 from tfdflow.landing.batches import Entry, Ruling, batches, gives_way, infer, served_by, set_apart, spare_batches, split
 from tfdflow.landing.candidates import Change, Obstacle, Point
+from tfdflow.landing.runs import GateRun, GateRuns
 from tfdflow.landing.tip import Tip
 from tfdflow.model.errors import UserError
-from tfdflow.model.events import GateStarted, Noted
+from tfdflow.model.events import Noted
 
 Stack = dict[Entry, Point]
 CONFIRMATIONS = 2
@@ -29,15 +28,6 @@ LOCK_POLL_SECONDS = 0.1
 
 class RedBase(UserError):
     pass
-
-
-@dataclass(eq=False)
-class _Running:
-    started: GateStarted
-    entries: list[Entry] = field(default_factory=list)
-    began: float = field(default_factory=time.monotonic)
-    cancelled: bool = False
-    result: GateResult | None = None
 
 
 class Queue:
@@ -50,23 +40,22 @@ class Queue:
         changed: Callable[[], None],
         lands: bool = True,
     ):
-        self.tip, self.gates, self._slots, self._record, self._changed = tip, gates, slots, record, changed
+        self.tip, self.gates, self._record, self._changed = tip, gates, record, changed
         self.base_is_green = False
         self.draining = False
         self.repairs: dict[str, set[str]] = {}
         """Oldest first: each task under repair, with the files in which others must let it land before them."""
         self.early_failures: dict[str, str] = {}
         self._entries: dict[str, Entry] = {}
-        self._running: dict[str, _Running] = {}
+        self._running = GateRuns(gates, slots, self._gate_ended)
         self._failures: dict[str, list[str]] = defaultdict(list)
         self._base_in_doubt = lands
-        self._trouble: UserError | None = None
         self._stale = self._serving = self._reconciling = self._locked_out = False
         self._wake = anyio.Event()
 
     @property
     def busy(self) -> bool:
-        return self._reconciling or any(not gate.result for gate in self._running.values())
+        return self._reconciling or any(not gate.result for gate in self._running)
 
     async def ask(self, change: Change, wants: str, priority: int) -> Ruling:
         """Have a change gated ("check") or landed ("land"). A landing is recorded, and its caller cancelled."""
@@ -107,14 +96,13 @@ class Queue:
         self._wake.set()
 
     async def serve(self, group: TaskGroup) -> None:
-        self._group, self._serving = group, True
-        for started in self.gates.unfinished():
-            self._attach(_Running(started))
+        self._serving = True
+        self._running.open(group)
         try:
             while True:
                 self._wake, self._reconciling, self._locked_out = anyio.Event(), True, False
                 await self._reconcile()
-                if not any(gate.started.purpose == "land" for gate in self._running.values()):
+                if not any(gate.started.purpose == "land" for gate in self._running):
                     self.tip.unlock()
                 self._reconciling = self._wake.is_set()
                 self._changed()
@@ -123,20 +111,20 @@ class Queue:
         finally:
             self._serving = self._reconciling = False
             self.tip.unlock()
-            for gate in self._running.values():
-                self._cancel(gate)
+            for gate in self._running:
+                self._running.cancel(gate)
 
     async def cancel_gates(self) -> None:
-        for gate in list(self._running.values()):
+        for gate in self._running:
             await self.gates.cancel(gate.started)
 
+    def _gate_ended(self) -> None:
+        self.wake()
+        self._changed()
+
     async def _reconcile(self) -> None:
-        if self._trouble:
-            raise self._trouble
-        for key, gate in list(self._running.items()):
-            if gate.result:
-                del self._running[key]
-                self._judge(gate, gate.result)
+        for gate, result in self._running.collect():
+            self._judge(gate, result)
         if self._stale:
             self._stale = False
             await self.tip.refresh()
@@ -147,8 +135,8 @@ class Queue:
         if not self._base_in_doubt:
             await self._spend_slots(wanted)
 
-    def _judge(self, gate: _Running, result: GateResult) -> None:
-        key = gate.started.key
+    def _judge(self, gate: GateRun, result: GateResult) -> None:
+        key = gate.key
         if result.green and (failures := self._failures.pop(key, None)):
             self._record(Noted(text=f"flaky gate: it failed and then passed on the same tree\n{failures[0]}"))
         entries = [entry for entry in gate.entries if self._is_queued(entry)]
@@ -268,18 +256,18 @@ class Queue:
 
     async def _spend_slots(self, wanted: list[Stack]) -> None:
         needed = {self._key(stack) for stack in wanted}
-        for key, gate in self._running.items():
+        for gate in self._running:
             spare = gate.started.purpose == "early" or not gate.entries
             in_use = any(entry.waits and self._is_queued(entry) for entry in gate.entries)
             overtaken = gate.started.purpose == "land" and not any(set(gate.entries) <= s.keys() for s in wanted)
-            if key not in needed and ((self.draining or not self._entries) if spare else not in_use or overtaken):
-                self._cancel(gate)
+            if gate.key not in needed and ((self.draining or not self._entries) if spare else not in_use or overtaken):
+                self._running.cancel(gate)
         for stack in wanted:
             served, top = served_by(list(stack)), list(stack.values())[-1]
-            taken = {entry for gate in self._running.values() if not gate.cancelled for entry in self._serves(gate)}
+            taken = {entry for gate in self._running if not gate.cancelled for entry in gate.serves}
             if self._key(stack) in self._running or taken.issuperset(served) or self.gates.evidence(self._key(stack)):
                 continue
-            if len(self._running) >= self._slots:
+            if not self._running.has_room:
                 self._make_room(stack, needed)
                 return
             purpose = served[0].wants
@@ -292,22 +280,19 @@ class Queue:
             self._start(top, list(stack), purpose)
             for entry in self._entries.values():
                 entry.passed_over += entry.waits and entry not in served
-        if len(self._running) < self._slots and not self._wake.is_set():
+        if self._running.has_room and not self._wake.is_set():
             await self._use_spare_slot()
 
-    def _serves(self, gate: _Running) -> list[Entry]:
-        return [entry for entry in gate.entries if entry.wants == gate.started.purpose]
-
     def _make_room(self, stack: Stack, needed: set[str]) -> None:
-        if any(gate.cancelled for gate in self._running.values()):
+        if any(gate.cancelled for gate in self._running):
             return
-        for key, gate in self._running.items():
-            serves = self._serves(gate)
+        for gate in self._running:
+            serves = gate.serves
             progress = (time.monotonic() - gate.began) / (self.gates.typical_seconds or 1e-9)
-            if gives_way(serves, progress, list(stack)) if serves else key not in needed:
+            if gives_way(serves, progress, list(stack)) if serves else gate.key not in needed:
                 for entry in serves:
                     entry.restarts += 1
-                self._cancel(gate)
+                self._running.cancel(gate)
                 return
 
     async def _use_spare_slot(self) -> None:
@@ -319,32 +304,8 @@ class Queue:
                 self._start(list(stack.values())[-1], list(stack), "early")
 
     def _start(self, point: Point, entries: list[Entry], purpose: str) -> None:
-        key = self.gates.key(point.tree)
-        if key not in self._running and len(self._running) < self._slots and not self.draining:
-            tasks = tuple(entry.change.task for entry in entries)
-            self._attach(_Running(self.gates.announce(point.commit, key, tasks=tasks, purpose=purpose), entries))
-
-    def _attach(self, gate: _Running) -> None:
-        async def follow() -> None:
-            try:
-                gate.result = await self.gates.run(gate.started)
-            except UserError as error:  # the gate stays open in the journal, for `resume`
-                self._trouble = error
-                del self._running[gate.started.key]
-            self.wake()
-            self._changed()
-
-        self._running[gate.started.key] = gate
-        self._group.start_soon(follow)
-
-    def _cancel(self, gate: _Running) -> None:
-        async def cancel() -> None:
-            with suppress(UserError):  # whoever follows the gate meets the same trouble
-                await self.gates.cancel(gate.started)
-
-        if not gate.cancelled and not gate.result:
-            gate.cancelled = True
-            self._group.start_soon(cancel)
+        if not self.draining:
+            self._running.start(point, entries, purpose)
 
     def _take_lock(self) -> bool:
         self._locked_out = not self.tip.lock()

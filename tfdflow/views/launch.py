@@ -3,8 +3,8 @@
 import shlex
 from typing import Any
 
-from tfdflow.engine.casting import binding_for
 from tfdflow.engine.launch import Launch
+from tfdflow.engine.scheduling.casting import binding_for
 from tfdflow.model.text import count
 from tfdflow.model.workflow import OPERATOR
 from tfdflow.views.words import cut, duration, fitted, table

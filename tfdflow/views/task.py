@@ -3,8 +3,8 @@
 from functools import lru_cache
 from pathlib import Path
 
-from tfdflow.engine.decide import next_steps
 from tfdflow.engine.ledger import Ledger
+from tfdflow.engine.scheduling.decide import next_steps
 from tfdflow.model.errors import UserError
 from tfdflow.model.state import TaskState
 from tfdflow.model.text import printable

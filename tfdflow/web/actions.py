@@ -4,7 +4,7 @@ import subprocess
 import sys
 from typing import Literal
 
-from tfdflow.engine import operator
+from tfdflow.engine.operator import orders
 from tfdflow.model.base import Declared
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import printable
@@ -35,21 +35,21 @@ def perform(database: Database, run: str, action: Action) -> str:
             if not action.fingerprint:
                 raise UserError("an answer needs the fingerprint of what waits", "Reload the page.")
             approved, fingerprint = action.verb == "approve", action.fingerprint
-            then = operator.answer(
+            then = orders.answer(
                 repo, task, approved=approved, node=action.node, note=note, fingerprint=fingerprint, run=run
             )
             return f"{'Approved' if approved else 'Rejected'} {task}. {then}"
         case "retry":
-            return f"Retrying {task}. {operator.retry(repo, task, note=note, run=run)}"
+            return f"Retrying {task}. {orders.retry(repo, task, note=note, run=run)}"
         case "skip":
-            return f"Skipped {task}. {operator.skip(repo, task, run=run)}"
+            return f"Skipped {task}. {orders.skip(repo, task, run=run)}"
         case "note":
             add_note(database, run, note)
             return "Noted."
         case "resume":
             return _resume(database, run)
         case order:
-            if not operator.tell(repo, order, run):
+            if not orders.tell(repo, order, run):
                 raise UserError(f"run {run} is not going", "Reload the page.")
             return _ORDERED[order]
 

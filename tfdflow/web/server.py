@@ -20,7 +20,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from tfdflow.engine.ledger import Ledger
-from tfdflow.engine.operator import live_runs
+from tfdflow.engine.operator.orders import live_runs
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar

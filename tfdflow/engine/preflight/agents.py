@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import get_args
 
 from tfdflow.agents import registry
-from tfdflow.engine.casting import binding_for
 from tfdflow.engine.preflight.check import Check
+from tfdflow.engine.scheduling.casting import binding_for
 from tfdflow.engine.site import Site
 from tfdflow.jobs.secrets import job_environment
 from tfdflow.model.calls import Fault

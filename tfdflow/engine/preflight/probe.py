@@ -15,9 +15,9 @@ from pathlib import Path
 import anyio
 
 from tfdflow.agents.programs import program
-from tfdflow.engine.casting import cast
 from tfdflow.engine.preflight.agents import unusable, uses
 from tfdflow.engine.preflight.check import Check
+from tfdflow.engine.scheduling.casting import cast
 from tfdflow.engine.site import Site
 from tfdflow.jobs.local import LocalExecutor
 from tfdflow.jobs.processes import Processes

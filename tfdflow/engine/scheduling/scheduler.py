@@ -10,12 +10,12 @@ import anyio
 import structlog
 from anyio.abc import TaskGroup
 
-from tfdflow.engine.budget import Budget
-from tfdflow.engine.casting import Roster
-from tfdflow.engine.decide import Park, is_complete, next_steps, reason_to_park
 from tfdflow.engine.ledger import Ledger, Standing
-from tfdflow.engine.slots import Slots
-from tfdflow.engine.standing import keeps_its_slot, leeway, outdated_assumptions, rank, standing
+from tfdflow.engine.scheduling.budget import Budget
+from tfdflow.engine.scheduling.casting import Roster
+from tfdflow.engine.scheduling.decide import Park, is_complete, next_steps, reason_to_park
+from tfdflow.engine.scheduling.slots import Slots
+from tfdflow.engine.scheduling.standing import keeps_its_slot, leeway, outdated_assumptions, rank, standing
 from tfdflow.model import events
 from tfdflow.model.errors import UserError
 from tfdflow.model.state import Key, TaskState

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from tfdflow.engine.team_file import TEAM_FILE, read_team_file
-from tfdflow.engine.toolchains import Project, find_commands
+from tfdflow.engine.project.team_file import TEAM_FILE, read_team_file
+from tfdflow.engine.project.toolchains import Project, find_commands
 from tfdflow.model.config import CI_FILES, CI_FILES_AT_ROOT
 from tfdflow.model.globs import matching
 from tfdflow.repo.listing import files_in

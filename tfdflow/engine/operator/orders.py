@@ -9,8 +9,8 @@ from typing import Literal
 import anyio
 
 from tfdflow.engine.ledger import Ledger
+from tfdflow.engine.operator.survivors import Survivors, record_of
 from tfdflow.engine.site import open_executor
-from tfdflow.engine.survivors import Survivors, record_of
 from tfdflow.gates.runner import jobs_of_gate
 from tfdflow.jobs.processes import Processes
 from tfdflow.model import events

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tfdflow.engine.discovery import discover
-from tfdflow.engine.team_file import TEAM_FILE, read_team_file
+from tfdflow.engine.project.discovery import discover
+from tfdflow.engine.project.team_file import TEAM_FILE, read_team_file
 from tfdflow.model.config import CONFIG_FILE, Config
 from tfdflow.model.documents import read_toml, toml_line, validated
 from tfdflow.sidecar.files import read_text

@@ -5,7 +5,7 @@ import time
 
 from anyio.to_thread import run_sync
 
-from tfdflow.engine.scheduler import Scheduler
+from tfdflow.engine.scheduling.scheduler import Scheduler
 from tfdflow.landing.candidates import Point
 from tfdflow.model import events
 from tfdflow.model.replies import Assessment

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from tfdflow.engine.decide import is_complete, next_steps
 from tfdflow.engine.ledger import Standing
-from tfdflow.engine.slots import Rank
+from tfdflow.engine.scheduling.decide import is_complete, next_steps
+from tfdflow.engine.scheduling.slots import Rank
 from tfdflow.model.graph import TaskGraph
 from tfdflow.model.state import TaskState
 

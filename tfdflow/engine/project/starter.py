@@ -10,9 +10,9 @@ import jinja2
 import tomlkit
 
 from tfdflow.agents.registry import installed
-from tfdflow.engine.df12 import convert
-from tfdflow.engine.discovery import discover, protected_paths, read_project
-from tfdflow.engine.team_file import read_team_file
+from tfdflow.engine.project.df12 import convert
+from tfdflow.engine.project.discovery import discover, protected_paths, read_project
+from tfdflow.engine.project.team_file import read_team_file
 from tfdflow.model.config import CONFIG_FILE
 from tfdflow.model.errors import UserError
 from tfdflow.repo.checkout import Checkout

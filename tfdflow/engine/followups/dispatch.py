@@ -6,9 +6,9 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from tfdflow.engine.deliveries import start_records
-from tfdflow.engine.proposals import Proposals
-from tfdflow.engine.scheduler import Scheduler
+from tfdflow.engine.followups.deliveries import start_records
+from tfdflow.engine.followups.proposals import Proposals
+from tfdflow.engine.scheduling.scheduler import Scheduler
 from tfdflow.jobs.processes import Command, Processes
 from tfdflow.model import events
 from tfdflow.model.text import printable

@@ -12,8 +12,8 @@ from typing import Any
 import anyio
 
 from tfdflow.engine.ask import ASKS, ask
-from tfdflow.engine.assessing import assessment_id, next_command, opinion_in, question
-from tfdflow.engine.survivors import Record, Survivors, record_of
+from tfdflow.engine.followups.assessing import assessment_id, next_command, opinion_in, question
+from tfdflow.engine.operator.survivors import Record, Survivors, record_of
 from tfdflow.gates.runner import GateResult, Gates
 from tfdflow.jobs.local import LocalExecutor
 from tfdflow.landing.candidates import Change, Point, Stacker

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfdflow.engine import launch, preflight
-from tfdflow.engine.operator import deciding
-from tfdflow.engine.survivors import Record, Survivors, record_of
+from tfdflow.engine.operator.orders import deciding
+from tfdflow.engine.operator.survivors import Record, Survivors, record_of
 from tfdflow.jobs.workspace import copy_files
 from tfdflow.model import events
 from tfdflow.model.documents import did_you_mean

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfdflow.engine.survivors import Survivors, record_of
+from tfdflow.engine.operator.survivors import Survivors, record_of
 from tfdflow.recovery.cleanup import Freed, free_logs, free_worktrees, size_of
 from tfdflow.repo.checkout import TASK_BRANCHES
 from tfdflow.repo.pool import Pool

@@ -5,7 +5,7 @@ import json
 import re
 import sqlite3
 
-from tfdflow.engine.scheduler import Scheduler
+from tfdflow.engine.scheduling.scheduler import Scheduler
 from tfdflow.model import events
 from tfdflow.model.replies import Decision, Proposal
 from tfdflow.model.roadmap import Roadmap

@@ -1,0 +1,1 @@
+"""What the host does in answer to events."""

@@ -1,0 +1,1 @@
+"""What starts next, and with which agent."""
