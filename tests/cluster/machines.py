@@ -1,10 +1,12 @@
 """A real Temporal server on loopback, and real workers that each have a folder of their own."""
 
 import os
+import random
 import shutil
 import socket
 import subprocess
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from tests.workshop import TFDFLOW, until
@@ -33,8 +35,10 @@ def temporal_program():
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the ports that the system hands out, one of which could be taken again before the server binds it."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", random.randrange(20_000, 32_000))) as listener:
+            return listener.getsockname()[1]
 
 
 class Server:
