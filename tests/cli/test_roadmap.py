@@ -64,3 +64,9 @@ def test_a_missing_file_is_exit_2(tmp_path):
     done = run(tmp_path, "plan.md")
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr.startswith("error: cannot read plan.md: No such file")
+
+
+def test_without_a_file_it_reads_the_roadmap_that_the_config_names(workshop):
+    shop = workshop()
+    shop.commit({"tfdflow.toml": 'roadmap = "plan.md"\n', "plan.md": ROADMAP})
+    assert "Cache" in run(shop.repo / "docs").stdout

@@ -43,6 +43,13 @@ def test_a_dry_run_says_what_would_move_and_writes_nothing(workshop):
     assert "tfdflow run --task 1.1.2 --task 1.1.1" in shop.run("--task", "1.1.2", "--dry-run", status=2)
 
 
+def test_a_dry_run_forecasts_no_call_for_tasks_that_the_roadmap_keeps_from_running(workshop):
+    shop = workshop({"1.1.1": ["1.1.2"], "1.1.2": ["1.1.1"], "1.1.3": ["1.1.2"], "1.1.4": []})
+    output = shop.run("--dry-run")
+    assert "3 cannot run until the roadmap is mended" in output
+    assert "about 8 agent calls" in output
+
+
 def test_reviews_bind_and_one_failure_stops_only_its_dependants(workshop):
     shop = workshop(wide(5) | {"1.2.1": ["1.1.3"]}, remote=False, limits={"parked_in_a_row": 9})
     for node in ("code-review", "expert-review"):

@@ -75,6 +75,7 @@ def test_the_users_tables_merge_beneath_the_projects(repo):
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
+        (USER, "[limits]\nsetup = []", r"config\.toml:2: limits\.setup: this key belongs at the top level"),
         (USER, "\n[limits]\ntask = 2", r"config\.toml:3: limits\.task: unknown key \(did you mean 'tasks'"),
         (USER, "\nland = push", r"config\.toml:2: "),
         ("tfdflow.toml", "[limits]\n\n\ntasks = 0", r"tfdflow\.toml:4: limits\.tasks"),

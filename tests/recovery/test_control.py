@@ -75,9 +75,12 @@ def test_a_lost_remote_pauses_the_run_and_a_corrected_config_applies_on_resume(w
     assert "origin/main" in shop.run(status=2)
     assert shop.ask("status")["state"] == "paused"
 
-    (shop.folder / "away").rename(shop.origin)
+    assert "has changed" not in shop.tfdflow("resume", status=2)
     shop.configure(gates=[shop.gate, f"touch {shop.folder}/second-gate"])
-    shop.tfdflow("resume", "--config", shop.config_file)
+    assert f"--config {shop.config_file}" in shop.tfdflow("resume", status=2)
+
+    (shop.folder / "away").rename(shop.origin)
+    assert "second-gate" in shop.tfdflow("resume", "--config", shop.config_file)
     assert shop.landed() == ["1.1.1"]
     assert (shop.folder / "second-gate").exists()
     assert "config changed" in shop.notes()

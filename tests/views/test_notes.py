@@ -72,6 +72,7 @@ def test_a_parked_task_says_what_it_holds_up_and_leads_with_its_assessment(recor
     assert [line[6:] for line in lines if line.startswith("    $")] == [
         "tfdflow adopt a",
         "tfdflow retry a",
+        "tfdflow retry a --note TEXT",
         "tfdflow skip a",
     ]
 

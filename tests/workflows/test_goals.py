@@ -128,7 +128,14 @@ def test_review_reports_on_a_branch_and_changes_nothing(workshop):
         capture_output=True,
     )
     assert json.loads(done.stdout)["reports"][-1]["verdict"] == "revise"
-    assert "changes nothing" in command(shop, "review", status=2)
+    assert "changes nothing in main" in command(shop, "review", status=2)
+
+
+def test_review_with_no_remote_compares_the_branch_in_hand_with_main(workshop):
+    shop = workshop(remote=False)
+    shop.git("switch", "-qc", "feature")
+    shop.commit({"page.html": "<img>\n"})
+    assert "what HEAD adds to main" in command(shop, "review", "--dry-run")
 
 
 def test_map_writes_only_docs_and_all_of_them_and_can_be_updated(workshop):

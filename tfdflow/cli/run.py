@@ -111,7 +111,7 @@ def resume(
     lock = -1 if locked else launch.take_over(database.sidecar, run)
     processes = Processes()
     try:
-        site = launch.reopen(database, run, config)
+        site = launch.reopen(database, run, config, _warn)
         if not locked:
             notes = preflight.check_launch(site, read_charter(database, run), _warn)
             journal.append(RunChanged(state="running", reason="resumed"), *(Noted(text=text) for text in notes))

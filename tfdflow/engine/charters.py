@@ -1,5 +1,6 @@
 """Drawing up a charter: the config with everything resolved that was left to the machine, and the workflows."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from tfdflow.agents.registry import installed
 from tfdflow.engine.project.library import Library
 from tfdflow.engine.project.settings import load_config, team_review_mode
 from tfdflow.model.charter import Charter
-from tfdflow.model.config import Binding, Config
+from tfdflow.model.config import CONFIG_FILE, Binding, Config
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.errors import UserError
 from tfdflow.repo.checkout import Checkout
@@ -98,8 +99,14 @@ def draw_up(
         roles=library.roles,
         contract=library.contract() if any(each.contract for each in workflows.values()) else "",
         config_path=config_file.resolve().relative_to(checkout.root).as_posix() if config_file and inside else None,
+        config_source=source_of(config_file or checkout.root / CONFIG_FILE),
         uses_roadmap=not goal,
     )
+
+
+def source_of(config_file: Path) -> tuple[str, str]:
+    held = config_file.read_bytes() if config_file.is_file() else b""
+    return str(config_file.absolute()), hashlib.sha256(held).hexdigest()
 
 
 def check_input(charter: Charter, *, goal: bool, change: bool) -> None:

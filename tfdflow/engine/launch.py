@@ -8,14 +8,17 @@ import shlex
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
+
+import networkx as nx
 
 from tfdflow import __version__
 from tfdflow.engine import preflight, selection
-from tfdflow.engine.charters import check_input, draw_up, resolved_config
+from tfdflow.engine.charters import check_input, draw_up, resolved_config, source_of
 from tfdflow.engine.ledger import read_charter, write_charter
 from tfdflow.engine.scheduling import forecast
 from tfdflow.engine.site import Site
@@ -60,6 +63,8 @@ class Launch:
     charter: Charter
     tasks: list[events.Task]
     notices: list[str]
+    stuck: set[str] = field(default_factory=set)
+    """The tasks that a problem in the roadmap keeps from running: their own, or that of a task they need."""
     calls: int = 0
     seconds: float | None = None
     """The lower bound, if earlier runs give durations to go by."""
@@ -114,14 +119,25 @@ def _take_goal(launch: Launch, goal: str, revisions: str | None) -> None:
     if revisions:
         git, clone = launch.site.checkout.git, launch.site.clone
         old, dots, new = revisions.replace("...", "..").rpartition("..")
-        names = (old or "HEAD" if dots else launch.charter.base, new or "HEAD")
+        names = (old or "HEAD" if dots else _trunk(launch, new), new or "HEAD")
         commits = [git.resolve(name) or git.resolve(f"origin/{name}") for name in names]
         if not commits[0] or not commits[1] or not (base := git.ask("merge-base", commits[0], commits[1])):
             raise UserError(f"'{revisions}' is no branch or range of this repository", "Give a branch, or OLD..NEW.")
         head = clone.fetch(launch.site.checkout.root, commits[1])
         if not (changed := tuple(clone.changes(base, head))):
-            raise UserError(f"'{revisions}' changes nothing", "Give a branch with commits of its own, or OLD..NEW.")
+            fix = "Give a branch with commits of its own, or a range such as main..HEAD."
+            raise UserError(f"'{names[1]}' changes nothing in {names[0]}", fix)
+        launch.notices.append(f"The change is what {names[1]} adds to {names[0]}.")
         launch.beginnings.append(events.Adopted(task=task.id, base=base, head=head, changed=changed))
+
+
+def _trunk(launch: Launch, reviewed: str) -> str:
+    """With no remote, the base is whichever branch is checked out, and that may be the one to review."""
+    checkout, base = launch.site.checkout, launch.charter.base
+    if checkout.fetch_url or checkout.git.resolve(reviewed) != checkout.git.resolve(base):
+        return base
+    trunks = checkout.branches("refs/heads/main", "refs/heads/master")
+    return base if base in trunks else next(iter(trunks), base)
 
 
 def _take_roadmap(launch: Launch, asked: Sequence[str], database: Database) -> None:
@@ -140,6 +156,9 @@ def _take_roadmap(launch: Launch, asked: Sequence[str], database: Database) -> N
     launch.kept_by_others = bool(taken.intersection(asked) if asked else taken)
     launch.charter = charter.model_copy(update={"takes_new_tasks": not asked, "left_out": tuple(sorted(taken))})
     chosen = {task.id for task in launch.tasks}
+    needed_by: nx.DiGraph[str] = nx.DiGraph([(need, task) for task in chosen for need in roadmap.needs[task]])
+    needed_by.add_nodes_from(roadmap.blocked)
+    launch.stuck = chosen.intersection(chain.from_iterable(nx.bfs_layers(needed_by, list(roadmap.blocked))))
     problems = [p for p in roadmap.problems if p.task in chosen or p.kind == "unordered"]
     launch.notices += [
         f"{charter.config.roadmap}:{p.line}: {p.text}" for p in sorted(problems, key=lambda p: not p.blocks)[:8]
@@ -169,15 +188,14 @@ def _forecast(launch: Launch, database: Database) -> None:
         name: forecast.effort(workflow, past[name] or (lambda _: 0), forecast.TYPICAL_ITEMS)
         for name, workflow in charter.workflows.items()
     }
-    by_task = {task.id: efforts[task.workflow] for task in launch.tasks}
+    by_task = {task.id: efforts[task.workflow] for task in launch.tasks if task.id not in launch.stuck}
     launch.calls = sum(effort.calls for effort in by_task.values())
     if past[charter.workflow]:
         needs = {task: roadmap.needs[task] if roadmap else () for task in by_task}
         launch.seconds = forecast.lower_bound(needs, by_task, config.limits, lookahead=config.lookahead)
-    # The floor lets a single task use all of its rounds.
-    limits = config.limits.model_copy(
-        update={"max_calls": config.limits.max_calls or CALL_ALLOWANCE * launch.calls + 50}
-    )
+    # Stuck tasks count, since the roadmap may be mended. The floor lets a single task use all of its rounds.
+    cap = CALL_ALLOWANCE * sum(efforts[task.workflow].calls for task in launch.tasks) + 50
+    limits = config.limits.model_copy(update={"max_calls": config.limits.max_calls or cap})
     launch.charter = charter.model_copy(update={"config": config.model_copy(update={"limits": limits})})
 
 
@@ -191,7 +209,7 @@ def begin(launch: Launch) -> Database:
     notes = [
         f"launched with: {command}",
         versions,
-        f"lands on {site.target.name}, from {site.tip.commit[:10]}",
+        f"lands on {site.target.name}, from {site.tip.commit[:10]}" if charter.lands else "lands nothing",
         *launch.notices,
     ]
     with database.transaction():
@@ -216,7 +234,7 @@ def take_over(sidecar: Sidecar, run: str) -> int:
     raise UserError(f"run {run} is running already", "Watch it with `tfdflow status`, or end it with `tfdflow stop`.")
 
 
-def reopen(database: Database, run: str, config_file: Path | None = None) -> Site:
+def reopen(database: Database, run: str, config_file: Path | None, tell: Callable[[str], None]) -> Site:
     """The site of a run on record. A corrected config replaces the frozen one, and the change is noted."""
     checkout, charter = Checkout(database.sidecar.repo), read_charter(database, run)
     old = charter.config
@@ -235,9 +253,14 @@ def reopen(database: Database, run: str, config_file: Path | None = None) -> Sit
         changes = [
             f"{key}: changed" if ".env." in key else f"{key}: {before.get(key)} -> {after.get(key)}" for key in keys
         ]
-        charter = charter.model_copy(update={"config": new})
+        charter = charter.model_copy(update={"config": new, "config_source": source_of(config_file)})
         write_charter(database, run, charter)
-        Journal(database, run).append(events.Noted(text="\n".join([f"config changed, from {config_file}", *changes])))
+        note = "\n".join([f"config changed, from {config_file}", *changes])
+        Journal(database, run).append(events.Noted(text=note))
+        tell(note)
+    elif (source := charter.config_source) and Path(source[0]).is_file() and source_of(Path(source[0])) != source:
+        apply = f"tfdflow resume --run {run} --config {shlex.quote(source[0])}"
+        tell(f"{source[0]} has changed, but the run keeps the config that it had. To apply it, stop and run: {apply}")
     return Site(checkout, open_clone(checkout), charter.config, uses_roadmap=charter.uses_roadmap)
 
 

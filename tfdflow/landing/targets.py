@@ -164,7 +164,8 @@ class BranchTarget:
         merge = clone.merge(tip, other)
         if merge.conflicts:
             self._checkout.git.ask("fetch", "--quiet", "--no-write-fetch-head", str(clone.sidecar.clone), tip, other)
-            steps = f"git switch {shlex.quote(self.name)} && git merge {tip[:12]} && git merge {other[:12]}"
+            lacking = [each for each in (tip, other) if not self._checkout.git.is_ancestor(each, self.name)]
+            steps = " && ".join([f"git switch {shlex.quote(self.name)}", *(f"git merge {c[:12]}" for c in lacking)])
             fix = f"Run `{steps}`, settle the conflicts, commit, switch back, and run tfdflow again."
             raise UserError(f"{self.name} conflicts with {label} in {', '.join(merge.conflicts)}", fix)
         return clone.sign(clone.commit(merge.tree, tip, other, message=f"Merge {label} into {self.name}"), tip, other)

@@ -19,6 +19,8 @@ class Charter(Data):
     """Files that every agent is pointed to."""
     config_path: str | None = None
     """The config file's path in the repository, if it is there under another name."""
+    config_source: tuple[str, str] | None = None
+    """The path of the file that the config came from, and the SHA-256 of what it held."""
     uses_roadmap: bool = True
     takes_new_tasks: bool = False
     """Whether it was asked for the whole roadmap, and so also builds what is added on the way."""

@@ -107,7 +107,7 @@ def validated(model: type[M], data: Any, name: str, line_of: Callable[[Location]
             location = (*problem["loc"], *getattr(cause, "location", ()))
             message = str(cause or problem["msg"])
             if problem["type"] == "extra_forbidden":
-                message = "unknown key" + did_you_mean(str(location[-1]), _keys(model))
+                message = _unknown_key(str(location[-1]), model)
             elif problem["type"] == "model_type":
                 message = "expected keys and values here"
             place = f"{name}:{line_of(location)}" if line_of else name
@@ -115,6 +115,9 @@ def validated(model: type[M], data: Any, name: str, line_of: Callable[[Location]
         raise UserError("\n".join(lines), f"Correct {name} and try again.") from None
 
 
-def _keys(model: type[BaseModel]) -> list[str]:
+def _unknown_key(key: str, model: type[BaseModel]) -> str:
     schema = model.model_json_schema()
-    return [key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())]
+    if key in schema.get("properties", ()):
+        return "this key belongs at the top level: not indented, and before any [table]"
+    keys = [key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())]
+    return "this key belongs in another part of the file" if key in keys else f"unknown key{did_you_mean(key, keys)}"

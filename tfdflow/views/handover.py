@@ -76,7 +76,13 @@ def _news_lines(run: Facts, *, in_brief: bool) -> list[str]:
         events = [event for event in events if event["kind"] != "Landed"]
     # What an operator said is meant for the next one, so it is never left out.
     recent = len(events) if in_brief else len(events) - LISTED
-    kept = [event for number, event in enumerate(events) if number >= recent or event["text"].startswith("operator: ")]
+    # Nor are the latest warnings about a task, such as a dropped edit, since nothing else shows them.
+    warnings = [number for number, event in enumerate(events) if event["kind"] == "Noted" and event["task"]][-LISTED:]
+    kept = [
+        event
+        for number, event in enumerate(events)
+        if number >= recent or number in warnings or event["text"].startswith("operator: ")
+    ]
     if len(kept) < len(events):
         lines.append(f"  {count(len(events) - len(kept), 'more event')} in {run['file']}")
     for event in kept:

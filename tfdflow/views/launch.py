@@ -14,11 +14,13 @@ LISTED_TASKS = 12
 
 def launch_facts(launch: Launch) -> dict[str, Any]:
     charter, config = launch.charter, launch.charter.config
+    workflow = charter.workflows[charter.workflow]
     agents = {}
-    for node in charter.workflows[charter.workflow].nodes.values():
+    for node in workflow.nodes.values():
         if node.role and node.role != OPERATOR:
             binding = binding_for(config, node.role, node.phase)
             agents[node.role] = " then ".join(binding.agent) + (f" ({binding.model})" if binding.model else "")
+    gates = [*(["tfdflow layers"] if config.layers else []), *config.gates]
     target = launch.site.target.name
     moves = {
         "branch": f"the local branch {target}; nothing is pushed",
@@ -29,9 +31,9 @@ def launch_facts(launch: Launch) -> dict[str, Any]:
         "run": launch.id,
         "repo": str(launch.site.checkout.root),
         "workflow": charter.workflow,
-        "tasks": [{"id": task.id, "title": task.title} for task in launch.tasks],
+        "tasks": [{"id": task.id, "title": task.title, "stuck": task.id in launch.stuck} for task in launch.tasks],
         "agents": agents,
-        "gates": [*(["tfdflow layers"] if config.layers else []), *config.gates],
+        "gates": gates if charter.lands or workflow.of_phase("gate") else [],
         "limits": config.limits.model_dump(exclude_none=True),
         "moves": moves[config.land] if charter.lands else "nothing",
         "start": launch.site.tip.commit,
@@ -59,13 +61,15 @@ def launch_text(facts: dict[str, Any]) -> str:
         "Limits": [f"{at_once} at a time; {', '.join(caps)}"],
         "Forecast": [
             f"about {count(forecast['calls'], 'agent call')}"
-            + (f", at least {duration(forecast['seconds'])}" if forecast["seconds"] else "")
+            + (f", at least {duration(forecast['seconds'])}" if (forecast["seconds"] or 0) >= 1 else "")
         ],
         "Moves": [facts["moves"]],
         "From": [facts["start"][:10]],
     }
     if len(tasks) > LISTED_TASKS:
         rows["Tasks"].append(f"and {len(tasks) - LISTED_TASKS} more")
+    if stuck := [task["id"] for task in tasks if task["stuck"]]:
+        rows["Tasks"].append(f"{len(stuck)} cannot run until the roadmap is mended: {cut(', '.join(stuck), 200)}")
     cells = [("" if number else label, line) for label, lines in rows.items() for number, line in enumerate(lines)]
     # A notice is never wrapped, since it may end in a command to copy.
     return "\n".join([*fitted(cells), *(f"Note: {notice}" for notice in facts["notices"]), ""])

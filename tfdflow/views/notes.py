@@ -108,10 +108,11 @@ def _task_decisions(database: Database, task: sqlite3.Row) -> Iterator[Facts]:
         return [command(database.sidecar, choice) for choice in dict.fromkeys(choices)]
 
     if task["status"] == "blocked":
-        advice = "Mend the roadmap on the branch that the run lands on, or leave the task out."
+        target = database.value("SELECT target FROM runs WHERE id = ?", run)
+        advice = f"Mend the roadmap on {target}, where the run lands, or leave the task out."
         yield decision | {"evidence": advice, "commands": commands(f"skip {name}")}
     elif task["status"] == "parked":
-        parked, assessed, choices = last["Parked"], last.get("Assessed"), [task["next"], f"retry {name}"]
+        parked, assessed, choices = last["Parked"], last.get("Assessed"), [task["next"], f"retry {name} --note TEXT"]
         if assessed and history.index(assessed) > history.index(parked):
             decision["assessment"] = {key: assessed[key] for key in ("classification", "reason")}
             choices.insert(0, assessed.get("next") or task["next"])

@@ -28,7 +28,7 @@ def report_facts(run: Picture) -> Facts:
 
 def report_markdown(run: Picture) -> str:
     status, lessons = run.status, run.retrospective
-    left = [task for task in status["tasks"] if task["status"] not in ("landed", "done")]
+    left = [task for task in status["tasks"] if task["status"] not in ("landed", "auditing", "done")]
     sections = {
         "Needs a decision": "\n\n".join(map(_decision, run.decisions[:LISTED])) or "Nothing.",
         f"Landed on {_text(status['target'])}": _table(

@@ -71,6 +71,7 @@ class Scheduler:
         self._dirty = dict.fromkeys(ledger.states)
         self._left = set(ledger.states)
         self._unpublished: set[str] = set()
+        self._has_news = False
         self._shown: dict[str, tuple[object, ...]] = {}
         self._awaiting_base: set[str] = set()
         self._wake = anyio.Event()
@@ -123,6 +124,8 @@ class Scheduler:
                 next_tick = time.monotonic() + TICK_SECONDS
                 self._tick()
             may_start_later = self._advance()
+            if self._has_news:
+                self.publish()
             if (
                 self._is_idle()
                 and not self._wake.is_set()
@@ -146,7 +149,8 @@ class Scheduler:
         self.publish()
 
     def publish(self, *also: str) -> None:
-        """Bring the stored summaries up to date. Reports read those, so it need not happen at every event."""
+        """Bring the stored summaries up to date. Only reports read those, so all but an ending can wait for a tick."""
+        self._has_news = False
         self._unpublished.update(also)
         fresh = {task: standing(self.ledger.states[task], self._graph, self.claimed) for task in self._unpublished}
         self._unpublished.clear()
@@ -159,6 +163,7 @@ class Scheduler:
         if not state:
             return
         self.look_at(event.task)
+        self._has_news |= bool(state.landed or state.closed or state.parked)
         if isinstance(event, events.JobFinished):
             name = event.agent or state.workflow.nodes[event.node].command or ""
             if news := self.roster.observe(name, event.outcome.answer.fault):
