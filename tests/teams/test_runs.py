@@ -7,10 +7,11 @@ import pytest
 import yaml
 
 from tests.teams.support import WRITER, propose, stream
-from tests.wiki.support import broken, edit, start_wiki
+from tests.wiki.support import broken, edit, record_query, start_wiki
 from tests.workshop import REVISE, plan
 from tfdflow.engine.operator import orders
 from tfdflow.model.calls import Answer
+from tfdflow.model.errors import UserError
 from tfdflow.model.jobs import Outcome
 from tfdflow.phases.work import attested
 from tfdflow.sidecar.database import Database
@@ -197,6 +198,27 @@ def test_milestones_go_to_the_wiki_and_a_failed_record_leaves_the_work_landed(sh
     assert [record["event"] for record in records] == ["work_started", "handoff", "review", "delivery"]
     assert "api is ready" not in chain.read_text()
     assert not [path for path in shop.files() if "/receipts/" in path]
+    assert broken(shop.repo) == set()
+
+
+@pytest.mark.parametrize("where", ["branch", "checked-out branch", "origin"])
+def test_a_wiki_write_waits_until_the_runs_record_is_merged(shop, where):
+    start_wiki(shop.repo)
+    shop.commit({})
+    if where == "origin":
+        shop.git("clone", "-q", "--bare", ".", str(shop.folder / "pushed.git"))
+        shop.git("remote", "add", "origin", str(shop.folder / "pushed.git"))
+        shop.configure(land="push")
+    proposes(shop)
+    builds(shop, "api")
+    confirmed(shop)
+    if where == "checked-out branch":
+        shop.git("switch", "-q", "-C", "tfdflow/main")
+    shop.tfdflow("resume")
+    with pytest.raises(UserError, match="that this checkout lacks") as refused:
+        record_query(shop.repo)
+    shop.git(*refused.value.fix.split("`")[1].split()[1:])
+    record_query(shop.repo)
     assert broken(shop.repo) == set()
 
 

@@ -23,8 +23,18 @@ commands = typer.Typer()
 wiki = typer.Typer(help="Keep and query a team's wiki.", no_args_is_help=True, rich_markup_mode=None)
 commands.add_typer(wiki, name="wiki")
 
+
+def _project(path: Path) -> Path:
+    from tfdflow.wiki.store import project_of
+
+    return project_of(Path(path))
+
+
 R = TypeVar("R")
-Root = Annotated[Path, typer.Option("--project-root", "--repo", help="The folder that holds .tfd/.")]
+Root = Annotated[
+    Path,
+    typer.Option("--project-root", "--repo", callback=_project, help="The folder that holds .tfd/, or a subfolder."),
+]
 TeamId = Annotated[str, typer.Option("--team-id", metavar="TEAM", help="The team's folder in .tfd/.")]
 ActorType = Annotated[Literal["user", "coordinator", "member"], typer.Option("--actor-type")]
 ActorId = Annotated[str, typer.Option("--actor-id", metavar="ID")]
@@ -187,7 +197,7 @@ def _offer(found: "Wiki", proposal: "Proposal", as_json: bool) -> None:
     text = preview(found, proposal)
     say_json(proposal.model_dump(mode="json") | {"digest": proposal.digest, "fingerprint": proposal.fingerprint})
     if not as_json:
-        command = f"tfdflow wiki apply --team-id {proposal.team} --proposal FILE --approval-digest SHA256"
+        command = f"tfdflow wiki apply --team-id {proposal.team} --proposal FILE --approval-digest {proposal.digest}"
         say(f"{text}\n\nTo go ahead, save the JSON as FILE and run: {command}", error=True)
 
 

@@ -59,7 +59,10 @@ def validate(wiki: Wiki, proposal: Proposal) -> Wiki:
     known = {finding for finding in check_files(wiki.files, old) if finding.path not in written}
     findings = sorted(set(check_files(after.files, new)) - known) + _check_disputes(proposal, old, new)
     if findings:
-        raise log.refusal(findings, "Correct the proposal.")
+        fix = ["Correct the proposal."]
+        if any(finding.rule in ("link", "provenance") for finding in findings):
+            fix += [f"Cite {source.name} as ../{source.path}" for source in proposal.sources]
+        raise log.refusal(findings, "\n".join(fix))
     return after
 
 
@@ -82,7 +85,7 @@ def preview(wiki: Wiki, proposal: Proposal) -> str:
     after = validate(wiki, proposal)
     lines = [
         f"Team         {proposal.team}",
-        f"Change       {proposal.kind} by {proposal.actor.type} {proposal.actor.id} at {proposal.at.isoformat()}",
+        f"Change       {proposal.kind} by {proposal.actor.label} at {proposal.at.isoformat()}",
         f"Summary      {indent(proposal.summary, ' ' * 13).lstrip()}",
         *(f"Source       {source.path} ({source.name})" for source in proposal.sources),
         *(f"Disputed     {page.path}" for page in proposal.pages if page.status == "disputed"),

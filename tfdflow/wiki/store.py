@@ -21,7 +21,8 @@ from tfdflow.model.errors import UserError
 from tfdflow.model.teams import TEAMS_FOLDER, TeamFile, canonical, check_id, sha256
 from tfdflow.model.text import decode
 from tfdflow.sidecar.files import read_text
-from tfdflow.wiki.models import INDEX, SCHEMA, Finding, from_json, normalised
+from tfdflow.wiki.landed import require_merged
+from tfdflow.wiki.models import INDEX, LOG, SCHEMA, Finding, from_json, normalised
 
 Changes = dict[str, str | None]  # None removes the file
 MAX_BYTES = 100_000_000
@@ -101,6 +102,13 @@ def _opened(folder: Path) -> Iterator[int]:
         os.close(descriptor)
 
 
+def project_of(path: Path) -> Path:
+    """The nearest folder at or above `path` that holds teams, looking no higher than the top of its checkout."""
+    start = path.expanduser().resolve()
+    folders = (start, *start.parents) if start.is_dir() else ()
+    return next((each for each in folders if (each / TEAMS_FOLDER).exists() or (each / ".git").exists()), start)
+
+
 def read(project_root: Path, team_id: str) -> Wiki:
     folder = _team_folder(project_root, team_id)
     with locked(folder, fcntl.LOCK_SH):
@@ -117,6 +125,7 @@ def writing(project_root: Path, team_id: str) -> Iterator[Wiki]:
         before = dict(wiki.files)
         yield wiki
         if changes := differences(before, wiki.files):
+            require_merged(folder, before.get(LOG, ""))
             pending = json.dumps(changes)
             if len(pending) > MAX_BYTES:
                 raise UserError(f"the change and the log together pass {MAX_BYTES:,} bytes", "Make a smaller change.")
