@@ -65,3 +65,11 @@ def test_the_commands_set_up_a_team(root):
     shown = json.loads(cli(root, "team", "show", "docs", "--json").stdout)
     assert shown["members"]["writer"]["resolved_runtime"]["agent"] == "claude"
     assert cli(root, "team", "check").stdout == "2 teams, 0 problems\n"
+
+
+@pytest.mark.parametrize(("agent", "how"), [("claude", "built in"), ("mine", "configured")])
+def test_a_proposal_says_only_what_is_known_of_an_agent(root, agent, how):
+    text = yaml.safe_dump(DOCS | {"profiles": [WRITER | {"runtime": agent}]})
+    evidence = setup.propose(root, text, "docs.yaml", [*AGENTS, "mine"], []).member("writer").eligibility[0]
+    assert evidence.claim == f"agent {agent} is {how}; its installation and login are UNVERIFIED"
+    assert (evidence.source == "the configuration") == (how == "configured")

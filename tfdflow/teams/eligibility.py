@@ -42,7 +42,7 @@ def assess(profile: Profile, agents: Collection[str], skills: Sequence[Path]) ->
         advice = did_you_mean(runtime.name, known) or f"; use one of {', '.join(known)}"
         faults["runtime"] = f"unknown runtime '{runtime.name}'{advice}"
     evidence = [
-        Evidence(claim=f"agent {runtime.agent} is {'unknown' if faults else 'known'}", source="the configuration"),
+        _agent_evidence(runtime.agent, known=not faults),
         Evidence(claim="model and effort are UNVERIFIED", source="none until the member starts"),
     ]
     for skill in profile.skills:
@@ -52,6 +52,13 @@ def assess(profile: Profile, agents: Collection[str], skills: Sequence[Path]) ->
         if not file:
             faults["skills"] = claim
     return evidence, faults
+
+
+def _agent_evidence(agent: str, *, known: bool) -> Evidence:
+    if not known:
+        return Evidence(claim=f"agent {agent} is unknown", source="the built-in agents and the configuration")
+    how, source = ("built in", "tfdflow") if agent in get_args(BuiltInAgent) else ("configured", "the configuration")
+    return Evidence(claim=f"agent {agent} is {how}; its installation and login are UNVERIFIED", source=source)
 
 
 def team_faults(team: Team, reader: Reader, agents: Collection[str], skills: Sequence[Path]) -> list[str]:
