@@ -142,4 +142,16 @@ def test_the_command_explains_a_violation_and_frozen_layers_beat_the_file(tmp_pa
     )
     frozen = json.dumps([{"name": "B", "paths": ["b.py"]}, {"name": "A", "paths": ["a.py"]}])
     done = subprocess.run([*command, "--json", "--layers-json", frozen], cwd=tmp_path, capture_output=True)
-    assert (done.returncode, json.loads(done.stdout)) == (0, {"files": {"B": 1, "A": 1}, "problems": []})
+    assert (done.returncode, json.loads(done.stdout)) == (
+        0,
+        {"files": {"B": 1, "A": 1}, "problems": [], "warnings": []},
+    )
+
+
+def test_a_configured_glob_that_matches_no_file_is_named(tmp_path):
+    project(tmp_path, {"shop/db/orders.py": ""})
+    command = [sys.executable, "-P", "-m", "tfdflow", "layers"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr == ""
+    (tmp_path / "tfdflow.toml").write_text('[[layers]]\nname = "Repo"\npaths = ["shop/db/", "shop/bd/", "!test_*"]')
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "warning: the glob 'shop/bd/' of layer Repo matches no file\n")

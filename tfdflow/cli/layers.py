@@ -21,7 +21,7 @@ def layers(
 ) -> None:
     """Check that no lower layer imports a higher one."""
     from tfdflow.engine.project.settings import load_config
-    from tfdflow.gates.layers.lint import default_layers, lint
+    from tfdflow.gates.layers.lint import default_layers, lint, unmatched_globs
     from tfdflow.model.config import Config
     from tfdflow.model.documents import validated
     from tfdflow.model.json_text import read_json
@@ -33,9 +33,12 @@ def layers(
     else:
         settings = validated(Config, {"layers": read_json(frozen, "--layers-json")}, "--layers-json")
     report = lint(root, settings.layers or default_layers())
+    warnings = unmatched_globs(root, settings.layers)
     if as_json:
-        say_json(asdict(report))
+        say_json(asdict(report) | {"warnings": warnings})
     else:
+        for warning in warnings:
+            say(f"warning: {warning}", error=True)
         for problem in report.problems:
             say(f"{problem.file}:{problem.line}: {problem.message}\n  Why: {problem.why}\n  Fix: {problem.fix}")
         sizes = ", ".join(f"{name} {size:,}" for name, size in report.files.items())

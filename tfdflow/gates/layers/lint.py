@@ -53,6 +53,17 @@ def lint(root: Path, layers: Sequence[Layer]) -> Report:
     return _Lint(root, layers).run()
 
 
+def unmatched_globs(root: Path, layers: Sequence[Layer]) -> list[str]:
+    """A warning for each glob that matches no file. An exclusion may wait for files to come."""
+    files = files_in(root)
+    return [
+        f"the glob '{glob}' of layer {layer.name} matches no file"
+        for layer in layers
+        for glob in layer.paths
+        if not glob.startswith("!") and not matching([glob], files)
+    ]
+
+
 def _ranks(layers: Sequence[Layer], files: list[str]) -> dict[str, int]:
     claims = defaultdict(list)
     for rank, layer in enumerate(layers):
