@@ -137,3 +137,16 @@ def test_stop_now_ends_remote_jobs_with_or_without_a_coordinator(workshop, serve
 
     shop.tfdflow("resume")
     assert {"first.txt", "second.txt"} <= shop.files()
+
+
+def test_stop_now_warns_of_a_job_whose_worker_it_cannot_reach(workshop, server):
+    shop = workshop()
+    shop.workflow(BUILD_AND_LAND)
+    shop.on(phase="implement", hold="never")
+    server.join(shop)
+    worker, run = start_worker(shop, "ash"), shop.start()
+    shop.wait_for(phase="implement")
+    for process in (run, worker):
+        process.kill()
+        process.wait()
+    assert "the worker ash is silent" in shop.tfdflow("stop", "--now")

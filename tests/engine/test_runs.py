@@ -50,6 +50,13 @@ def test_a_dry_run_forecasts_no_call_for_tasks_that_the_roadmap_keeps_from_runni
     assert "about 8 agent calls" in output
 
 
+def test_a_dry_run_for_workers_says_what_is_pushed_and_refuses_a_label_that_routes_nothing(workshop):
+    shop = workshop(executor={"temporal": "127.0.0.1:1", "labels": {"gates": "big"}})
+    assert "unreviewed commits are pushed to origin" in " ".join(shop.run("--dry-run").split())
+    shop.configure(executor={"labels": {"gate": "big"}})
+    assert "did you mean 'gates'" in shop.run("--dry-run", status=2)
+
+
 def test_reviews_bind_and_one_failure_stops_only_its_dependants(workshop):
     shop = workshop(wide(5) | {"1.2.1": ["1.1.3"]}, remote=False, limits={"parked_in_a_row": 9})
     for node in ("code-review", "expert-review"):

@@ -22,11 +22,11 @@ def test_each_open_job_is_shown_with_its_worker(records):
     records.job_file(records.start("1", "build"), "worker", "builder-7\n")
     records.start("2", "code-review")
     records.append(events.GateStarted(job="first/_gates/a.1", commit="abc", key="a", tasks=("1", "2")))
-    table = status(records).partition("\nWorker")[2].partition("\n\n")[0]
+    table = status(records).partition("Worker")[2].partition("\n\n")[0]
     assert [[cell for cell in row.split() if ":" not in cell] for row in table.splitlines()[1:]] == [
-        ["local", "1", "+1", "gates"],
-        ["builder-7", "1", "build", "mine"],
-        ["local", "2", "code-review", "mine"],
+        ["1", "+1", "gates"],
+        ["1", "build", "mine", "builder-7"],
+        ["2", "code-review", "mine"],
     ]
 
 

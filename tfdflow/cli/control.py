@@ -20,7 +20,7 @@ def stop(
     """Let the jobs under way finish, and start no more. Returns when done."""
     from tfdflow.engine.operator import orders
 
-    stopped = orders.stop(repo, now=now, run=run)
+    stopped = orders.stop(repo, now=now, run=run, warn=lambda text: say(text, error=True))
     say(f"Stopped {', '.join(stopped)}. Go on with: tfdflow resume" if stopped else "No run is going.")
 
 

@@ -73,15 +73,6 @@ def draw_up(
         "addendum": lands and not goal and not workflow,  # a workflow named at launch is for every task
     }
     workflows = {name: library.workflow(name) for name, wanted in helpers.items() if wanted} | {main.name: main}
-    known = [*_PHASES, *library.role_files(), *library.roles]
-    for role in config.roles.keys() - known:
-        raise UserError(
-            f"[roles] names '{role}', which is no role{did_you_mean(role, known)}", "Correct it in tfdflow.toml."
-        )
-    routable = ["gates", *library.role_files(), *library.roles, *(n for each in workflows.values() for n in each.nodes)]
-    for key in config.executor.labels.keys() - routable:
-        cause = f"[executor] has a label for '{key}', which is no role or node{did_you_mean(key, routable)}"
-        raise UserError(cause, "Correct it in tfdflow.toml.")
     if not config.roles:
         fix = "Install Claude Code, Codex, Copilot or Gemini, or declare your own under [agents] in tfdflow.toml."
         raise UserError("no agent is configured, and no agent CLI is installed", fix)
@@ -92,7 +83,7 @@ def draw_up(
         for role in library.roles.keys() & {main.nodes[name].role for name in main.of_phase("review")}:
             library.roles[role] += f"\n\n{_ADVERSARIAL}"
     inside = config_file and config_file.resolve().is_relative_to(checkout.root)
-    return Charter(
+    charter = Charter(
         config=config,
         workflow=main.name,
         workflows=workflows,
@@ -102,6 +93,21 @@ def draw_up(
         config_source=source_of(config_file or checkout.root / CONFIG_FILE),
         uses_roadmap=not goal,
     )
+    check_names(charter, checkout)
+    return charter
+
+
+def check_names(charter: Charter, checkout: Checkout) -> None:
+    """A binding or a label for something that runs no job would be ignored."""
+    config, roles = charter.config, [*Library(checkout.root).role_files(), *charter.roles]
+    fix = f"Correct it in {charter.config_source[0] if charter.config_source else CONFIG_FILE}."
+    for role in config.roles.keys() - {*_PHASES, *roles}:
+        raise UserError(f"[roles] names '{role}', which is no role{did_you_mean(role, [*_PHASES, *roles])}", fix)
+    commands = [name for each in charter.workflows.values() for name, node in each.nodes.items() if node.command]
+    routable = ["gates", *roles, *commands]
+    for key in config.executor.labels.keys() - routable:
+        cause = f"[executor] has a label for '{key}', which is no role or command's node{did_you_mean(key, routable)}"
+        raise UserError(cause, fix)
 
 
 def source_of(config_file: Path) -> tuple[str, str]:

@@ -18,7 +18,7 @@ import networkx as nx
 
 from tfdflow import __version__
 from tfdflow.engine import preflight, selection
-from tfdflow.engine.charters import check_input, draw_up, resolved_config, source_of
+from tfdflow.engine.charters import check_input, check_names, draw_up, resolved_config, source_of
 from tfdflow.engine.ledger import read_charter, write_charter
 from tfdflow.engine.scheduling import forecast
 from tfdflow.engine.site import Site
@@ -254,6 +254,7 @@ def reopen(database: Database, run: str, config_file: Path | None, tell: Callabl
             f"{key}: changed" if ".env." in key else f"{key}: {before.get(key)} -> {after.get(key)}" for key in keys
         ]
         charter = charter.model_copy(update={"config": new, "config_source": source_of(config_file)})
+        check_names(charter, checkout)
         write_charter(database, run, charter)
         note = "\n".join([f"config changed, from {config_file}", *changes])
         Journal(database, run).append(events.Noted(text=note))

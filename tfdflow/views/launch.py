@@ -22,8 +22,11 @@ def launch_facts(launch: Launch) -> dict[str, Any]:
             agents[node.role] = " then ".join(binding.agent) + (f" ({binding.model})" if binding.model else "")
     gates = [*(["tfdflow layers"] if config.layers else []), *config.gates]
     target = launch.site.target.name
+    cluster = config.executor
+    relay = "`executor.remote`" if cluster.remote else "origin"  # a URL may hold a password
+    travel = f"; unreviewed commits are pushed to {relay} for the workers, under refs/tfdflow/"
     moves = {
-        "branch": f"the local branch {target}; nothing is pushed",
+        "branch": f"the local branch {target}" + "; nothing is pushed" * (not cluster.temporal),
         "push": f"{target}, by pushing",
         "pr": f"pushes a branch and opens a pull request against {target} for each task",
     }
@@ -35,7 +38,8 @@ def launch_facts(launch: Launch) -> dict[str, Any]:
         "agents": agents,
         "gates": gates if charter.lands or workflow.of_phase("gate") else [],
         "limits": config.limits.model_dump(exclude_none=True),
-        "moves": moves[config.land] if charter.lands else "nothing",
+        "moves": (moves[config.land] if charter.lands else "nothing") + travel * bool(cluster.temporal),
+        "workers": cluster.temporal and f"on {cluster.temporal}",
         "start": launch.site.tip.commit,
         "forecast": {"calls": launch.calls, "seconds": launch.seconds},
         "notices": launch.notices,
@@ -57,6 +61,7 @@ def launch_text(facts: dict[str, Any]) -> str:
         "Repo": [shlex.quote(facts["repo"])],
         "Tasks": [f"{len(tasks)}, through the workflow {facts['workflow']}", *listed],
         "Agents": [agent if len(roles) == 1 else f"{agent}: {', '.join(names)}" for agent, names in roles.items()],
+        "Workers": [facts["workers"]] * bool(facts["workers"]),
         "Gates": facts["gates"],
         "Limits": [f"{at_once} at a time; {', '.join(caps)}"],
         "Forecast": [

@@ -77,10 +77,11 @@ def status_text(database: Database, facts: Facts, *, every_task: bool = False) -
         lines += ["", *_task_lines(database, facts, tasks, len(tasks) if every_task else LISTED_TASKS)]
     if facts["jobs"]:
         rows = [
-            (job["worker"] or "local", served(job), clock(job["since"]), job["what"], job["agent"] or "")
+            (served(job), clock(job["since"]), job["what"], job["agent"] or "", job["worker"] or "")
             for job in facts["jobs"]
         ]
-        lines += ["", *table([("Worker", "Task", "Since", "Job", "Agent"), *rows])]
+        worker = "Worker" * any(job["worker"] for job in facts["jobs"])
+        lines += ["", *table([("Task", "Since", "Job", "Agent", worker), *rows])]
     return "\n".join([*lines, *_advice(database, facts)])
 
 

@@ -1,7 +1,7 @@
 """The operator's commands. Each is an event in the journal, so it works on a live run and on a stopped one."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import Literal
@@ -191,9 +191,10 @@ def tell(repo: Path, order: Literal["pause", "continue", "stop", "stop now"], ru
     return told
 
 
-def stop(repo: Path, *, now: bool, run: str | None = None) -> list[str]:
-    """Returns when the runs' coordinators and jobs are gone."""
+def stop(repo: Path, *, now: bool, warn: Callable[[str], None], run: str | None = None) -> list[str]:
+    """Returns when the runs' coordinators are gone, and their jobs, except those that it warns of."""
     database = Database(Sidecar.beside(repo))
+    before = database.value("SELECT max(seq) FROM events")
     stopped = tell(repo, "stop now" if now else "stop", run)
     for name in stopped:
         locks.is_free(database.sidecar.lock(name), wait=True)
@@ -201,6 +202,8 @@ def stop(repo: Path, *, now: bool, run: str | None = None) -> list[str]:
         if not database.is_live(row["id"]):
             anyio.run(_stop_orphans, Ledger(database, row["id"]), now)
             stopped.append(row["id"])
+    for (note,) in database.rows("SELECT note FROM events WHERE seq > ? AND +kind = 'Noted' AND task = ''", before):
+        warn(note)
     return list(dict.fromkeys(stopped))
 
 
@@ -212,7 +215,10 @@ async def _stop_orphans(ledger: Ledger, now: bool) -> None:
         jobs += jobs_of_gate(ledger.charter.config, row[0])
     async with AsyncExitStack() as stack:
         checkout = Checkout(ledger.database.sidecar.repo)
-        executor = await open_executor(stack, ledger.charter.config, checkout, Clone.of(checkout), Processes())
+        config, clone = ledger.charter.config, Clone.of(checkout)
+        executor = await open_executor(
+            stack, config, checkout, clone, Processes(), lambda text: ledger.record(events.Noted(text=text))
+        )
         async with anyio.create_task_group() as group:
             for job in jobs:
                 group.start_soon(executor.cancel if now else executor.wait, job)

@@ -133,7 +133,7 @@ class Roster:
                 label != DEFAULT_LABEL
             )
             fix = f"Start one with `{start}`, then run `tfdflow resume`."
-            raise UserError(cause + f". These answer:{seen}" * bool(seen), fix)
+            raise UserError(cause + f"\nThese answer:{seen}" * bool(seen), fix)
         if seconds > QUIET_SECONDS and label not in self._missed:
             self._missed.add(label)
             self._note(f"{cause}; waiting up to {settings.wait_seconds:g} s for one")
