@@ -45,7 +45,7 @@ def test_a_shift_from_a_dead_coordinator_to_the_merge(workshop):
     shop.wait_for(2, task="1.1.3")
     until(lambda: list(shop.statuses().values()) == ["parked", "approval", "working", "waiting"])
     until(lambda: notices.exists() and sorted(notices.read_text().splitlines()) == ["approval 1.1.2", "parked 1.1.1"])
-    assert re.search(r"^local +1\.1\.3 .* build work +stand-in$", shop.tfdflow("status"), re.MULTILINE)
+    assert re.search(r"^1\.1\.3 .* build work +stand-in$", shop.tfdflow("status"), re.MULTILINE)
 
     run.kill()
     piped = shop.finish(run, -9)
