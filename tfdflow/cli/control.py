@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tfdflow.cli.output import HERE, Repo, RepoOption, RunId, TaskId, say
+from tfdflow.cli.output import HERE, Repo, RepoOption, RunId, TaskId, say, warn
 
 commands = typer.Typer()
 Note = Annotated[str, typer.Option(metavar="TEXT", help="Words for the agents, and for the notes.")]
@@ -20,7 +20,7 @@ def stop(
     """Let the jobs under way finish, and start no more. Returns when done."""
     from tfdflow.engine.operator import orders
 
-    stopped = orders.stop(repo, now=now, run=run, warn=lambda text: say(text, error=True))
+    stopped = orders.stop(repo, now=now, run=run, warn=warn)
     say(f"Stopped {', '.join(stopped)}. Go on with: tfdflow resume" if stopped else "No run is going.")
 
 

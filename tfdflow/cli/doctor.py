@@ -1,13 +1,12 @@
 """`tfdflow doctor`."""
 
 from dataclasses import asdict
-from functools import partial
 from typing import Annotated
 
 import typer
 
 from tfdflow.cli import completion
-from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, say, say_json
+from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, say, say_json, warn
 from tfdflow.model.text import count
 
 commands = typer.Typer()
@@ -30,7 +29,7 @@ def doctor(
     from tfdflow.engine.launch import Request
     from tfdflow.engine.preflight.doctor import diagnose
 
-    checks = diagnose(Request(repo, config, workflow), partial(say, error=True), probe_everyone=probe)
+    checks = diagnose(Request(repo, config, workflow), warn, probe_everyone=probe)
     failed, warnings = (sum(check.status == status for check in checks) for status in ("failed", "warning"))
     if as_json:
         say_json({"ok": not failed, "checks": list(map(asdict, checks))})

@@ -21,7 +21,7 @@ def layers(
 ) -> None:
     """Check that no lower layer imports a higher one."""
     from tfdflow.engine.project.settings import load_config
-    from tfdflow.gates.layers.lint import default_layers, lint, unmatched_globs
+    from tfdflow.gates.layers.lint import lint
     from tfdflow.model.config import Config
     from tfdflow.model.documents import validated
     from tfdflow.model.json_text import read_json
@@ -32,12 +32,11 @@ def layers(
         settings = load_config(root, config)
     else:
         settings = validated(Config, {"layers": read_json(frozen, "--layers-json")}, "--layers-json")
-    report = lint(root, settings.layers or default_layers())
-    warnings = unmatched_globs(root, settings.layers)
+    report = lint(root, settings.layers)
     if as_json:
-        say_json(asdict(report) | {"warnings": warnings})
+        say_json(asdict(report))
     else:
-        for warning in warnings:
+        for warning in report.warnings:
             say(f"warning: {warning}", error=True)
         for problem in report.problems:
             say(f"{problem.file}:{problem.line}: {problem.message}\n  Why: {problem.why}\n  Fix: {problem.fix}")

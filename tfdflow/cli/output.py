@@ -36,5 +36,9 @@ def say(text: str = "", *, error: bool = False) -> None:
         sys.exit(CLOSED_PIPE)
 
 
+def warn(text: str) -> None:
+    say(text, error=True)
+
+
 def say_json(value: Any) -> None:
     say(json.dumps(value, indent=2))

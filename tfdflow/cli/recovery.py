@@ -2,12 +2,11 @@
 
 import shlex
 from dataclasses import asdict
-from functools import partial
 from typing import Annotated
 
 import typer
 
-from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, RepoOption, RunId, TaskId, say, say_json
+from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, RepoOption, RunId, TaskId, say, say_json, warn
 from tfdflow.model.text import count
 
 commands = typer.Typer()
@@ -28,7 +27,7 @@ def assess(
     from tfdflow.engine.operator.survey import Survey
     from tfdflow.views.words import command, indented
 
-    survey = Survey(repo, config, agent=not no_agent, gates=not no_gates, tell=partial(say, error=True))
+    survey = Survey(repo, config, agent=not no_agent, gates=not no_gates, tell=warn)
     branches = []
     for found in survey.assess():
         step = command(survey.database.sidecar, found.next, repo_as_option=not found.next.startswith(_ON_A_RUN))

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from tfdflow.cli import completion
-from tfdflow.cli.output import HERE, Json, Repo, RepoOption, RunId, say, say_json
+from tfdflow.cli.output import HERE, Json, Repo, RepoOption, RunId, say, say_json, warn
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
@@ -115,7 +115,7 @@ def logs(
     if job is not None:
         if task or follow:
             raise UserError("--job shows one job's output as it is now", "Leave out the task and --follow.")
-        entries = raw_output(database, job, warn=lambda warning: say(warning, error=True))
+        entries = raw_output(database, job, warn=warn)
         lines = raw_lines(entries)
     elif found := database.find_run(run or (task and run_with(database, task)) or None):
         log = Log(database, found["id"], task)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tfdflow.cli import completion
-from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, RunId, say, say_json
+from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, RunId, say, say_json, warn
 from tfdflow.model.errors import UserError
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def start(
             say(launch_text(facts) if prepared.tasks else "\n".join([*prepared.notices, idle]), error=as_json)
         if dry_run or not prepared.tasks:
             raise typer.Exit(int(prepared.kept_by_others and not dry_run))
-        prepared.notices += preflight.check_launch(prepared.site, prepared.charter, _warn)
+        prepared.notices += preflight.check_launch(prepared.site, prepared.charter, warn)
         lock = launch.take_over(prepared.site.clone.sidecar, prepared.id)
         database = launch.begin(prepared)
     if detach:
@@ -111,9 +111,9 @@ def resume(
     lock = -1 if locked else launch.take_over(database.sidecar, run)
     processes = Processes()
     try:
-        site = launch.reopen(database, run, config, _warn)
+        site = launch.reopen(database, run, config, warn)
         if not locked:
-            notes = preflight.check_launch(site, read_charter(database, run), _warn)
+            notes = preflight.check_launch(site, read_charter(database, run), warn)
             journal.append(RunChanged(state="running", reason="resumed"), *(Noted(text=text) for text in notes))
     except UserError as error:
         journal.append(RunChanged(state="paused", reason=str(error)))
@@ -124,12 +124,8 @@ def resume(
     status = _coordinate(site, database, run, processes, heard_from=heard_from, wait=wait, as_json=as_json)
     for (other,) in database.rows("SELECT id FROM runs WHERE state != 'finished' AND id != ?", run):
         if not database.is_live(other):
-            _warn(f"Run {other} is unfinished too. Go on with: tfdflow resume --run {other}")
+            warn(f"Run {other} is unfinished too. Go on with: tfdflow resume --run {other}")
     raise typer.Exit(status)
-
-
-def _warn(text: str) -> None:
-    say(text, error=True)
 
 
 def _detach(database: "Database", run: str, lock: int, *, wait: bool, as_json: bool) -> None:

@@ -87,7 +87,7 @@ class Coordinator:
             async with AsyncExitStack() as stack:
                 try:
                     executor = await open_executor(
-                        stack, config, site.checkout, site.clone, self._processes, self._note
+                        stack, config, site.checkout, site.clone, self._processes, ledger.note
                     )
                 except UserError as error:
                     ledger.record(events.RunChanged(state="paused", reason=str(error)))
@@ -112,9 +112,6 @@ class Coordinator:
                 except BaseExceptionGroup as group:
                     structlog.get_logger().error("crashed", exc_info=True)
                     raise _first(group) from None
-
-    def _note(self, text: str) -> None:
-        self._ledger.record(events.Noted(text=text))
 
     async def _drive(self) -> Ending:
         ledger, run = self._ledger, self._run
@@ -221,7 +218,7 @@ class Coordinator:
                 {line.rpartition(" ")[0] for line in set(before.split("\n")) ^ set(self._edits.split("\n"))} - {""}
             )
             text = f"your checkout changed ({', '.join(paths[:5])}) during {', '.join(sorted(calls)[:5])}"
-            self._ledger.record(events.Noted(text=f"{text}; if that was not you, an agent left its worktree"))
+            self._ledger.note(f"{text}; if that was not you, an agent left its worktree")
 
     def _goes_on(self) -> bool:
         """Nothing can start now. Is there more to come?"""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tfdflow.model.charter import Charter
-from tfdflow.model.events import Event, TaskAdded
+from tfdflow.model.events import Event, Noted, TaskAdded
 from tfdflow.model.graph import TaskGraph
 from tfdflow.model.state import TaskState
 from tfdflow.sidecar.claims import Claims
@@ -65,6 +65,9 @@ class Ledger:
             return
         end = self.journal.append(*events)
         self._absorb(list(events) if end - len(events) == self._seen else self.journal.between(self._seen, end), end)
+
+    def note(self, text: str) -> None:
+        self.record(Noted(text=text))
 
     def catch_up(self) -> None:
         """Take in what the operator's commands have appended."""

@@ -10,7 +10,7 @@ import anyio
 
 from tfdflow.landing.forge import Forge
 from tfdflow.model.errors import UserError
-from tfdflow.repo.checkout import Checkout
+from tfdflow.repo.checkout import LANDED_REFS, SHOWN_REFS, Checkout
 from tfdflow.repo.clone import NETWORK_SECONDS, Clone
 from tfdflow.repo.git import GitError
 
@@ -112,7 +112,7 @@ class BranchTarget:
     def __init__(self, clone: Clone, checkout: Checkout, base: str) -> None:
         self.name, self.remarks = f"tfdflow/{base}", list[str]()
         self._clone, self._checkout, self._base = clone, checkout, base
-        self._landed, self._shown = f"refs/tfdflow/landed/{base}", f"refs/tfdflow/shown/{base}"
+        self._landed, self._shown = LANDED_REFS + base, SHOWN_REFS + base
         self._seen: str | None = None
         self._combine = cache(self._merge)
         self.upstream = f"origin/{base}"

@@ -9,6 +9,8 @@ from tfdflow.repo import lfs
 from tfdflow.repo.git import Git, Settings
 from tfdflow.sidecar.layout import repository_root
 
+LANDED_REFS, SHOWN_REFS = "refs/tfdflow/landed/", "refs/tfdflow/shown/"
+"""In the sidecar, for each base: what has landed, and how much of that the user's branch was given."""
 TASK_BRANCHES = "tfdflow/task/"
 QUIET_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
 _INHERITED = re.compile(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfdflow.model.errors import UserError
-from tfdflow.repo.checkout import TASK_BRANCHES, Checkout
+from tfdflow.repo.checkout import LANDED_REFS, SHOWN_REFS, TASK_BRANCHES, Checkout
 from tfdflow.repo.git import Git
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
@@ -58,9 +58,9 @@ def _results(checkout: Checkout) -> Iterator[_Result]:
         return
     clone = Git(sidecar.clone)
     # The landing branch stays behind while it is checked out.
-    for ref in clone("for-each-ref", "--format=%(refname)", "refs/tfdflow/landed/").splitlines():
-        base = ref.removeprefix("refs/tfdflow/landed/")
-        if (landed := clone.resolve(ref)) and landed != clone.resolve(f"refs/tfdflow/shown/{base}"):
+    for ref in clone("for-each-ref", "--format=%(refname)", LANDED_REFS).splitlines():
+        base = ref.removeprefix(LANDED_REFS)
+        if (landed := clone.resolve(ref)) and landed != clone.resolve(SHOWN_REFS + base):
             pull = ["git", "pull", "--no-rebase", str(sidecar.clone), ref]
             yield _Result(f"the work landed for tfdflow/{base}", clone, landed, pull)
     # Pushes leave from the sidecar, so the checkout's remote-tracking branches do not show them.

@@ -54,7 +54,7 @@ class FollowUps:
             prefix, Command(["/bin/sh", "-c", line], self._run.checkout.root, env, NOTIFY_SECONDS)
         )
         if ending.status:
-            self._ledger.record(events.Noted(text=f"the notify command failed; its output is in {prefix}.out"))
+            self._ledger.note(f"the notify command failed; its output is in {prefix}.out")
 
     def start_triage(self) -> None:
         self._proposals.start_triage()

@@ -61,7 +61,7 @@ class Proposals:
     def _decide(self, key: str, words: str) -> None:
         update = "UPDATE proposals SET decision = ? WHERE scope = ? AND key = ? AND decision IS NULL RETURNING title"
         if title := self._database.value(update, words, self._scope, key):
-            self._ledger.record(events.Noted(text=f"proposal '{title}' -> {one_line(words)}"))
+            self._ledger.note(f"proposal '{title}' -> {one_line(words)}")
 
     def start_triage(self, *, at_the_end: bool = False) -> bool:
         """Triage the proposals of each step that has settled, one triage at a time. Says whether one was started."""
@@ -78,7 +78,7 @@ class Proposals:
         pending = self._undecided(roadmap)
         if pending and room <= 0 and not self._said_full:
             self._said_full, cap = True, count(run.config.limits.growth, "task")
-            self._ledger.record(events.Noted(text=f"the roadmap may gain only {cap} (limits.growth); proposals wait"))
+            self._ledger.note(f"the roadmap may gain only {cap} (limits.growth); proposals wait")
         seen = {key for state in earlier for key in json.loads(state.spec.variables[triage.PROPOSALS])}
         pending = [row for row in pending if row["key"] not in seen and room > 0]
         self._worth_a_look = bool(pending)

@@ -216,9 +216,7 @@ async def _stop_orphans(ledger: Ledger, now: bool) -> None:
     async with AsyncExitStack() as stack:
         checkout = Checkout(ledger.database.sidecar.repo)
         config, clone = ledger.charter.config, Clone.of(checkout)
-        executor = await open_executor(
-            stack, config, checkout, clone, Processes(), lambda text: ledger.record(events.Noted(text=text))
-        )
+        executor = await open_executor(stack, config, checkout, clone, Processes(), ledger.note)
         async with anyio.create_task_group() as group:
             for job in jobs:
                 group.start_soon(executor.cancel if now else executor.wait, job)

@@ -167,7 +167,7 @@ class Scheduler:
         if isinstance(event, events.JobFinished):
             name = event.agent or state.workflow.nodes[event.node].command or ""
             if news := self.roster.observe(name, event.outcome.answer.fault):
-                self.ledger.record(events.Noted(text=news))
+                self.ledger.note(news)
         elif isinstance(event, events.Landed | events.Closed | events.Adopted | events.Retried | events.Parked):
             self._withdraw(state)
         elif isinstance(event, events.Held):

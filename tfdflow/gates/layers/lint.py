@@ -47,15 +47,19 @@ class Report:
     files: dict[str, int]
     """How many source files each layer has, lowest layer first."""
     problems: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def lint(root: Path, layers: Sequence[Layer]) -> Report:
-    return _Lint(root, layers).run()
-
-
-def unmatched_globs(root: Path, layers: Sequence[Layer]) -> list[str]:
-    """A warning for each glob that matches no file. An exclusion may wait for files to come."""
+    """With no layers, the default ones apply, and those need not all exist."""
     files = files_in(root)
+    report = _Lint(root, layers or default_layers(), files).run()
+    report.warnings = _unmatched_globs(layers, files)
+    return report
+
+
+def _unmatched_globs(layers: Sequence[Layer], files: list[str]) -> list[str]:
+    """A warning for each glob that matches no file. An exclusion may wait for files to come."""
     return [
         f"the glob '{glob}' of layer {layer.name} matches no file"
         for layer in layers
@@ -87,8 +91,7 @@ def _strength(layer: Layer, path: str) -> tuple[int, int]:
 
 
 class _Lint:
-    def __init__(self, root: Path, layers: Sequence[Layer]) -> None:
-        files = files_in(root)
+    def __init__(self, root: Path, layers: Sequence[Layer], files: list[str]) -> None:
         self._root, self._names = root, [layer.name for layer in layers]
         self._ranks = _ranks(layers, files)
         self._python = python.PythonReader(set(files))
