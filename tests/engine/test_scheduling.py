@@ -113,18 +113,23 @@ def test_slots_keep_their_limits_leave_none_idle_and_serve_the_best_first(chance
         running.remove(done)
 
 
-def test_a_kept_slot_is_free_for_its_task_and_half_the_slots_are_never_kept():
+def test_a_slot_is_held_for_an_expected_task_against_lower_ranks_only():
     slots, started = Slots(tasks=2, agents=9), []
-    for task in ("gating", "landing"):
-        slots.keep(task, True)
-    for task in ("first", "second"):
-        slots.offer(task, (1,), [task])
-    slots.fill(lambda step: not started.append(step))
-    assert started == ["first"]
 
-    slots.offer("gating", (0,), ["its review"])
-    slots.fill(lambda step: not started.append(step))
-    assert started == ["first", "its review"]
+    def start(step):
+        started.append(step)
+        return True
+
+    for rank, task in enumerate(["urgent", "idle"]):
+        slots.offer(task, (2 * rank,), [task])
+    slots.fill(start, expected={"gating": (1,), "landing": (1,)})
+    assert started == ["urgent"]
+
+    slots.fill(start, expected={"gating": (1,)})
+    assert started == ["urgent"]
+
+    slots.fill(start)
+    assert started == ["urgent", "idle"]
 
 
 _GLOBS = st.lists(st.sampled_from(["a", "b", "a.py", "b.py", "*", "**", "*.py", "a*", "*.md"]), min_size=1, max_size=3)

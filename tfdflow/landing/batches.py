@@ -50,6 +50,8 @@ class Entry:
     failed_on: Point | None = None
     """What it was red on, alone. It is tried there again, wherever the tip goes meanwhile."""
     passed_over: int = 0
+    due: float | None = None
+    """When its ruling is expected, on the monotonic clock."""
     restarts: int = 0
     ruling: Ruling | None = None
     ruled: anyio.Event = field(default_factory=anyio.Event)

@@ -64,6 +64,7 @@ class Queue:
             self._entries.pop(change.task, None)
             entry = self._entries[change.task] = Entry(change, "check")
         entry.wants, entry.priority, entry.ruled = "land" if wants == "land" else "check", priority, anyio.Event()
+        entry.due = time.monotonic() if wants == "land" else None  # most landings are cache hits
         if change.onto:
             set_apart([entry])
         self.early_failures.pop(change.task, None)
@@ -71,6 +72,11 @@ class Queue:
         await entry.ruled.wait()
         assert entry.ruling
         return entry.ruling
+
+    def due_within(self, seconds: float) -> list[str]:
+        """The tasks whose ruling is expected that soon, or is no more overdue than that."""
+        now = time.monotonic()
+        return [task for task, entry in self._entries.items() if entry.due and abs(entry.due - now) < seconds]
 
     def preview(self, change: Change) -> None:
         self._entries[change.task] = Entry(change, "preview")
@@ -280,6 +286,8 @@ class Queue:
             self._start(top, list(stack), purpose)
             for entry in self._entries.values():
                 entry.passed_over += entry.waits and entry not in served
+                if entry in served:
+                    entry.due = time.monotonic() + self.gates.typical_seconds
         if self._running.has_room and not self._wake.is_set():
             await self._use_spare_slot()
 

@@ -8,13 +8,17 @@ from tfdflow.sidecar.database import Database
 class Budget:
     def __init__(self, limits: Limits, database: Database, run: str) -> None:
         self._limits = limits
-        query = "SELECT total(calls), total(tokens), total(cost) FROM spend WHERE run = ?"
-        self._calls, self._tokens, self._cost = database.rows(query, run)[0]
+        query = "SELECT total(calls), total(tokens), total(cost), total(seconds) FROM spend WHERE run = ?"
+        self._calls, self._tokens, self._cost, self._seconds = database.rows(query, run)[0]
         query = """SELECT id FROM tasks WHERE run = ?1 AND origin != 'host'
                    AND id IN (SELECT task FROM events WHERE kind = 'JobStarted' AND run = ?1)"""
         self._begun = {row[0] for row in database.rows(query, run)} if limits.max_tasks else set()
         self._parked_in_a_row = 0  # resuming is the operator's leave to go on
         self._requested: set[str] = set()
+
+    @property
+    def mean_call_seconds(self) -> float:
+        return float(self._seconds / max(1, self._calls))
 
     def observe(self, event: Event) -> None:
         if isinstance(event, JobFinished) and event.agent:
@@ -22,6 +26,7 @@ class Budget:
             self._calls += not (fault and fault.kind in ("limit", "overload"))
             self._tokens += (usage.input_tokens or 0) + (usage.output_tokens or 0)
             self._cost += usage.cost or 0
+            self._seconds += event.outcome.seconds
         elif isinstance(event, Parked):
             self._parked_in_a_row += 1
         elif isinstance(event, Landed | Retried):

@@ -14,8 +14,8 @@ from tfdflow.engine.ledger import Ledger, Standing
 from tfdflow.engine.scheduling.budget import Budget
 from tfdflow.engine.scheduling.casting import Roster
 from tfdflow.engine.scheduling.decide import Park, is_complete, next_steps, reason_to_park
-from tfdflow.engine.scheduling.slots import Slots
-from tfdflow.engine.scheduling.standing import keeps_its_slot, leeway, outdated_assumptions, rank, standing
+from tfdflow.engine.scheduling.slots import Rank, Slots
+from tfdflow.engine.scheduling.standing import leeway, outdated_assumptions, rank, standing
 from tfdflow.model import events
 from tfdflow.model.errors import UserError
 from tfdflow.model.state import Key, TaskState
@@ -34,6 +34,8 @@ PERFORM: dict[str, Callable[[Step], Awaitable[None]]] = {
     "audit": audit.perform,
 }
 TICK_SECONDS = 0.2
+WORTH_WAITING = 0.2
+"""How long a slot may be held for a more urgent task, as a share of the mean call."""
 FULL_DISK_BYTES = 50_000_000
 log = structlog.get_logger()
 
@@ -69,7 +71,6 @@ class Scheduler:
         self._chores = 0
         self._parking: set[str] = set()
         self._dirty = dict.fromkeys(ledger.states)
-        self._left = set(ledger.states)
         self._unpublished: set[str] = set()
         self._has_news = False
         self._shown: dict[str, tuple[object, ...]] = {}
@@ -198,10 +199,26 @@ class Scheduler:
         self.refusal, self._provider_waits = None, False
         if self._slots.waiting and not self.halt and not self.paused and not self._disk_is_full():
             try:
-                self._slots.fill(self._try_to_start)
+                self._slots.fill(self._try_to_start, self._expected())
             except UserError as error:
                 self.stop(Halt(2, str(error)))
         return self._provider_waits or (self._slots.waiting and not self.refusal) or self.paused
+
+    def _expected(self) -> dict[str, Rank]:
+        """A ruling is about to let these tasks' reviews start, or their dependants.
+
+        A short wait for it costs less than making them wait for the whole of a call that began just before.
+        """
+        expected = {}
+        for task in self.run.queue.due_within(WORTH_WAITING * self._budget.mean_call_seconds):
+            state = self.ledger.states[task]
+            phases = {state.workflow.nodes[name].phase for name, _ in self._running.get(task, ())}
+            if "gate" in phases or ("integrate" in phases and self._graph.dependants[task]):
+                expected[task] = self._rank(state)
+        return expected
+
+    def _rank(self, state: TaskState) -> Rank:
+        return rank(state, self._graph, self.run.config.limits.tasks or 1)
 
     def _disk_is_full(self) -> bool:
         full = shutil.disk_usage(self.ledger.database.sidecar.root).free < FULL_DISK_BYTES
@@ -212,8 +229,6 @@ class Scheduler:
     def _reconsider(self, state: TaskState) -> None:
         task, running = state.id, self._running.get(state.id, {})
         self._unpublished.add(task)
-        (self._left.discard if state.landed or state.closed else self._left.add)(task)
-        self._slots.keep(task, keeps_its_slot(state, self._graph, self.run.config.limits.tasks or 1, len(self._left)))
         shown = state.implemented, state.fixes, state.landed, state.closed, state.request
         if self._shown.get(task) != shown:
             self._shown[task] = shown
@@ -237,7 +252,7 @@ class Scheduler:
                 ready.append(step)
             elif not self.halt:
                 self._start(step, is_call=False)
-        self._slots.offer(task, rank(state, self._graph, self.run.config.limits.tasks or 1), ready, aside=aside)
+        self._slots.offer(task, self._rank(state), ready, aside=aside)
 
     def _conclude(self, state: TaskState) -> bool:
         """With nothing under way for the task, settle what its state calls for. Says whether it is at rest."""

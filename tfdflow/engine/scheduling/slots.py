@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Generic, TypeVar
 
 S = TypeVar("S", bound=Hashable)
@@ -18,7 +18,6 @@ class Slots(Generic[S]):
         self._aside: set[str] = set()
         self._running: dict[S, str | None] = {}
         self._at_work: Counter[str] = Counter()
-        self._kept: set[str] = set()
 
     @property
     def waiting(self) -> bool:
@@ -44,31 +43,26 @@ class Slots(Generic[S]):
         if not aside:
             self._at_work[task] += 1
 
-    def keep(self, task: str, wanted: bool) -> None:
-        """Hold a task's slot while it has no agent at work. Half of the slots at most, so that others always go on."""
-        self._kept.discard(task)
-        if wanted and len(self._kept) < self._max_tasks // 2:
-            self._kept.add(task)
-
     def vacate(self, step: S) -> None:
         if task := self._running.pop(step, None):
             self._at_work -= Counter([task])
 
-    def fill(self, start: Callable[[S], bool]) -> None:
-        """Call `start` for each step that fits, best first. It may decline, and the step then stays ready."""
+    def fill(self, start: Callable[[S], bool], expected: Mapping[str, Rank] = {}) -> None:
+        """Call `start` for each step that fits, best first. It may decline, and the step then stays ready.
+
+        An `expected` task is about to want a slot, so one is held for it against every task that ranks lower.
+        """
         place = 0
-        while place < len(self._line) and self._has_task_slot() and self._has_agent():
-            task = self._line[place][1]
+        while place < len(self._line) and self._has_agent():
+            rank, task = self._line[place]
+            held = {other for other in expected if expected[other] < rank}
+            if len(self._at_work.keys() | held) >= self._max_tasks:
+                break
             self._start_all(task, start)
             place += task in self._ready
         # With every task's slot taken, only these can start, however long the line is.
-        seated = self._ready.keys() & {*self._at_work, *self._kept, *self._aside}
-        for task in sorted(seated, key=lambda task: self._ready[task][0]):
-            if task in self._at_work or task in self._aside or len(self._at_work) < self._max_tasks:
-                self._start_all(task, start)
-
-    def _has_task_slot(self) -> bool:
-        return len(self._at_work.keys() | self._kept) < self._max_tasks
+        for task in sorted(self._ready.keys() & {*self._at_work, *self._aside}, key=lambda task: self._ready[task][0]):
+            self._start_all(task, start)
 
     def _has_agent(self) -> bool:
         return len(self._running) < self._max_agents

@@ -49,12 +49,6 @@ def rank(state: TaskState, graph: TaskGraph, task_slots: int) -> Rank:
     return stage, -graph.remaining(state.id), is_last, progress if is_last else -progress, graph.position(state.id)
 
 
-def keeps_its_slot(state: TaskState, graph: TaskGraph, task_slots: int, tasks_left: int) -> bool:
-    """At the gate or landing, on a path that outlasts the other work: any wait for a slot would delay the run's end."""
-    waits = state.implemented and not (state.landed or state.holds or state.request)
-    return waits and graph.remaining(state.id) * task_slots >= tasks_left
-
-
 def standing(state: TaskState, graph: TaskGraph, claimed: Mapping[str, str]) -> Standing:
     task, needs = state.id, tuple(graph.needs(state.id))
     if state.closed and not state.open_jobs:
