@@ -23,7 +23,7 @@ def job_start(sizes: list[str]) -> None:
         files = {f"lib/{n // 100}/{n}.txt": f"File {n}\n" * 100 for n in range(count)}
         with project(chain(6), Weather(), files) as scratch:
             scratch.run()
-            began = {(call["task"], call["node"], call["item"]): call["began"] for call in scratch.calls()}
+            began = {call.step: call.began for call in scratch.calls()}
             worktrees = {event["job"]: event["outcome"]["worktree"] for event in scratch.events("JobFinished")}
             waits, used = [], set()
             for job in scratch.events("JobStarted"):

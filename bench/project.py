@@ -16,6 +16,7 @@ from typing import Any
 import psutil
 import tomlkit
 
+from bench import stand_in
 from bench.scripts import Weather, script
 
 Graph = dict[str, list[str]]
@@ -56,6 +57,14 @@ class Timing:
     megabytes: float
 
 
+@dataclass(frozen=True)
+class Call:
+    step: tuple[str, ...]
+    """Its task, node and item."""
+    began: float
+    prompt_bytes: int
+
+
 def timed(folder: Path, *args: str, statuses: tuple[int, ...] = (0,)) -> Timing:
     with tempfile.TemporaryFile() as output:
         began = time.monotonic()
@@ -74,16 +83,16 @@ class Project:
     def __init__(self, folder: Path, graph: Graph, weather: Weather, files: Mapping[str, str], config: Any) -> None:
         self.repo, self._stage = folder / "project", folder / "stage"
         self.scripts = {task: script(task, weather) for task in graph}
-        stand_in = [sys.executable, "-S", str(Path(__file__).with_name("stand_in.py"))]
         config = config | {
             "land": "push",
-            "gates": [shlex.join([*stand_in, "gate", str(self._stage)])],
+            "gates": [shlex.join(["sh", str(self._stage / "gate"), str(weather.seconds)])],
             "limits": LIMITS,
-            "agents": {"stand-in": {"command": [*stand_in, "agent", str(self._stage)]}},
+            "agents": {"stand-in": {"command": ["sh", str(self._stage / "agent")]}},
             "roles": {"default": "stand-in"},
         }
-        scripts = {**self.scripts, "gate": weather.seconds}
-        write(self._stage, {f"{name}.json": json.dumps(value) for name, value in scripts.items()})
+        programs = {f"tasks/{task}": stand_in.program(task, script) for task, script in self.scripts.items()}
+        write(self._stage, {"agent": stand_in.AGENT, "gate": stand_in.GATE, **programs})
+        (self._stage / "calls").mkdir()
         write(self.repo, {"docs/roadmap.md": roadmap(graph), "tfdflow.toml": tomlkit.dumps(config), **files})
         commit_all(self.repo)
         git(self.repo, "clone -q --bare . ../origin.git", "remote add origin ../origin.git", "fetch -q origin")
@@ -94,8 +103,9 @@ class Project:
         assert sorted(landed) == sorted(self.scripts), "every task must land once"
         return timing
 
-    def calls(self) -> list[dict[str, Any]]:
-        return list(map(json.loads, (self._stage / "calls.jsonl").read_text().splitlines()))
+    def calls(self) -> list[Call]:
+        records = ((file.name.split("+")[:3], file.stat()) for file in (self._stage / "calls").iterdir())
+        return [Call(tuple(step), prompt.st_mtime, prompt.st_size) for step, prompt in records]
 
     def events(self, kind: str) -> list[dict[str, Any]]:
         lines = subprocess.check_output([TFDFLOW, "export"], cwd=self.repo).splitlines()

@@ -1,71 +1,68 @@
-"""An agent and a gate that sleep and then follow a task's script: `stand_in.py agent|gate FOLDER`."""
+"""An agent and a gate that sleep and then follow a task's script.
 
-import glob
+They are shell scripts, since an interpreter's start would add a few percent to each call and take CPU from the host.
+"""
+
 import json
-import os
-import sys
-import time
+import shlex
+from collections.abc import Iterator
+from typing import Any
 
-KIND, FOLDER = sys.argv[1:3]
-TASK, NODE, ITEM = (os.environ.get(f"TFDFLOW_{name}", "") for name in ("TASK", "NODE", "ITEM"))
+from bench.scripts import Script
+
+# The prompt's file is the record of the call. A round is a draft of the plan, or an attempt at the work.
+AGENT = """
+stage=${0%/*} task=$TFDFLOW_TASK
+cat > "$stage/calls/$task+$TFDFLOW_NODE+$TFDFLOW_ITEM+$$"
+case $TFDFLOW_NODE in
+plan | design-review) set -- "$stage/calls/$task+plan+"*;;
+*) set -- "src/$task/fix-"*; [ -e "$1" ] || shift;;
+esac
+round=$#
+. "$stage/tasks/$task"
+"""
+GATE = """
+sleep "$1"
+set -- src/*/RED-*
+[ -e "$1" ] || exit 0
+echo src/*/RED-named
+exit 1
+"""
 
 
-def read(name):
-    with open(f"{FOLDER}/{name}.json") as file:
-        return json.load(file)
+def program(task: str, script: Script) -> str:
+    cases = (
+        f"{pattern}) sleep {seconds:.3f}; {''.join(f'{edit}; ' for edit in edits)}echo {shlex.quote(json.dumps(reply))};;\n"
+        for pattern, seconds, edits, reply in _calls(f"src/{task}", script)
+    )
+    return f"case $TFDFLOW_NODE.$TFDFLOW_ITEM.$round in\n{''.join(cases)}esac\n"
 
 
-def write(name):
-    os.makedirs(f"src/{TASK}", exist_ok=True)
-    with open(f"src/{TASK}/{name}", "w") as file:
-        file.write(f"{TASK} {name}\n")
-
-
-def review(seconds, refuses):
-    time.sleep(seconds)
-    findings = [{"severity": "major", "text": "Handle the empty case."}] * refuses
-    return {"verdict": "revise" if refuses else "pass", "findings": findings}
-
-
-def plan(script):
-    drafts = sum(os.path.exists(f"{FOLDER}/{TASK}.plan-{n}") for n in range(len(script["drafts"])))
-    if NODE == "design-review":
-        return review(script["drafts"][drafts - 1]["review"], drafts < len(script["drafts"]))
-    os.mkdir(f"{FOLDER}/{TASK}.plan-{drafts}")
-    time.sleep(script["drafts"][drafts]["plan"])
-    items = [{"id": item, "title": f"Part {item}", "writes": [f"src/{TASK}/{item}"]} for item in script["items"]]
+def _calls(folder: str, script: Script) -> Iterator[tuple[str, float, list[str], dict[str, Any]]]:
+    """Each call as `node.item.round`, with its time, its edits and its reply."""
+    drafts, attempts, built = script["drafts"], script["attempts"], {"summary": "Built"}
+    items = [{"id": item, "title": f"Part {item}", "writes": [f"{folder}/{item}"]} for item in script["items"]]
     for before, item in zip(items, [] if script["independent"] else items[1:], strict=False):
         item["needs"] = [before["id"]]
-    return {"summary": f"The plan for {TASK}", "items": items}
+    for number, draft in enumerate(drafts, 1):
+        yield f"plan..{number}", draft["plan"], [], {"summary": f"The plan for {folder}", "items": items}
+        yield f"design-review..{number}", draft["review"], [], _verdict(number < len(drafts))
+    for item, seconds in script["items"].items():
+        fault = item == items[-1]["id"] and attempts[0]["red"]
+        yield f"build.{item}.0", seconds, _writes(folder, item, fault), built
+    for number, attempt in enumerate(attempts):
+        if number:
+            edits = [f"rm -f {folder}/RED-*", *_writes(folder, f"fix-{number}", attempt["red"])]
+            yield f"build.fix.{number - 1}", attempt["fix"], edits, built
+        for node, (seconds, refuses) in attempt["reviews"].items():
+            yield f"{node}..{number}", seconds, [], _verdict(refuses)
+    yield "audit.*", script["audit"], [], {"summary": "Nothing found", "proposals": []}
 
 
-def build(script):
-    fixes = len(glob.glob(f"src/{TASK}/fix-*"))
-    if NODE != "build":
-        return review(*script["attempts"][fixes]["reviews"][NODE])
-    fixes += ITEM == "fix"
-    attempt = script["attempts"][fixes]
-    time.sleep(attempt["fix"] if ITEM == "fix" else script["items"][ITEM])
-    write(f"fix-{fixes}" if ITEM == "fix" else ITEM)
-    if ITEM in ("fix", list(script["items"])[-1]):
-        for fault in glob.glob(f"src/{TASK}/RED-*"):
-            os.remove(fault)
-        if attempt["red"]:
-            write(attempt["red"])
-    return {"summary": "Built"}
+def _writes(folder: str, *names: str) -> list[str]:
+    return [f"mkdir -p {folder}", *(f"echo {folder} {name} > {folder}/{name}" for name in names if name)]
 
 
-def audit(script):
-    time.sleep(script["audit"])
-    return {"summary": "Nothing found", "proposals": []}
-
-
-began = time.time()
-if KIND == "gate":
-    time.sleep(read("gate"))
-    print(*glob.glob("src/*/RED-named"))
-    sys.exit(bool(glob.glob("src/*/RED-*")))
-prompt = sys.stdin.buffer.read()
-print(json.dumps({"plan": plan, "design-review": plan, "audit": audit}.get(NODE, build)(read(TASK))))
-with open(f"{FOLDER}/calls.jsonl", "a") as log:
-    log.write(json.dumps({"task": TASK, "node": NODE, "item": ITEM, "began": began, "prompt": len(prompt)}) + "\n")
+def _verdict(refuses: bool) -> dict[str, Any]:
+    findings = [{"severity": "major", "text": "Handle the empty case."}] * refuses
+    return {"verdict": "revise" if refuses else "pass", "findings": findings}

@@ -1,5 +1,6 @@
 """The `tfdflow` command, and the one place where errors become exit statuses."""
 
+import gc
 import importlib
 import io
 import shlex
@@ -83,6 +84,7 @@ def _root(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports and parsing make many objects and little garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # the terminal's encoding may lack a character
     try:

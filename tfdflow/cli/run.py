@@ -159,6 +159,7 @@ def _detach(database: "Database", run: str, lock: int, *, wait: bool, as_json: b
 def _coordinate(
     site: "Site", database: "Database", run: str, processes: "Processes", *, heard_from: int, wait: bool, as_json: bool
 ) -> int:
+    import gc
     import sys
     from contextlib import closing, redirect_stdout
 
@@ -170,6 +171,7 @@ def _coordinate(
     from tfdflow.views.result import result_facts
     from tfdflow.views.status import closing_text, status_facts
 
+    gc.freeze()  # or the collector would go through all that was imported, again and again and at the exit
     ledger = Ledger(database, run)
     coordinator = Coordinator(site, ledger, processes, heard_from=heard_from, wait=wait)
     with (

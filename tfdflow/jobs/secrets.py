@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ def assignments(text: str) -> dict[str, str]:
     return {name: value.strip("\"'") for name, value in _ASSIGNMENT.findall(text)}
 
 
+@cache  # each job has much the same environment
 def _secrets_in(name: str, value: str) -> list[str]:
     named = _SECRET_NAME.search(name) and not name.startswith("GIT_CONFIG_")
     return [text for text in ([value] if named else []) + _URL_PASSWORD.findall(value) if not _is_ordinary(text)]

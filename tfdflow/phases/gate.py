@@ -31,7 +31,7 @@ async def has_something_to_land(step: Step) -> bool:
         return adds
     if state.spec.origin == "host":
         return True  # it lands only files that the host writes
-    if state.base and state.head and await run_sync(tree, state.base) != await run_sync(tree, state.head):
+    if (base := state.base) and (head := state.head) and await run_sync(lambda: tree(base) != tree(head)):
         return True
     said = "\n".join(reply.get("summary", "") for reply in state.replies(state.workflow.builders))
     return step.is_approved("no change", "it changes nothing; approve to mark it done all the same", said)
