@@ -31,11 +31,10 @@ exit 1
 
 
 def program(task: str, script: Script) -> str:
-    cases = (
-        f"{pattern}) sleep {seconds:.3f}; {''.join(f'{edit}; ' for edit in edits)}echo {shlex.quote(json.dumps(reply))};;\n"
-        for pattern, seconds, edits, reply in _calls(f"src/{task}", script)
-    )
-    return f"case $TFDFLOW_NODE.$TFDFLOW_ITEM.$round in\n{''.join(cases)}esac\n"
+    lines = ["case $TFDFLOW_NODE.$TFDFLOW_ITEM.$round in"]
+    for pattern, seconds, edits, reply in _calls(f"src/{task}", script):
+        lines += [f"{pattern}) sleep {seconds:.3f}", *edits, f"echo {shlex.quote(json.dumps(reply))};;"]
+    return "\n".join([*lines, "esac"])
 
 
 def _calls(folder: str, script: Script) -> Iterator[tuple[str, float, list[str], dict[str, Any]]]:

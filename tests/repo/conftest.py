@@ -11,6 +11,8 @@ from tfdflow.model.jobs import Job, Workspace
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
 
+_numbers = itertools.count()
+
 
 class Bench:
     """Runs single jobs on a workshop's repository, with no coordinator."""
@@ -19,12 +21,11 @@ class Bench:
         self.shop, self.workspace = shop, Workspace(**workspace)
         self.clone = Clone.of(Checkout(shop.repo))
         self.executor = LocalExecutor(self.clone, shop.repo)
-        self._numbers = itertools.count()
 
     def run(self, script, access="build", *, agent=False, commit=None, release=True):
         call = Call(agent=Agent(command=("sh", "-c", script)), writes=False, prompt="", reply_schema={})
         job = Job(
-            id=f"run/task/job.{next(self._numbers)}",
+            id=f"run/task/job.{next(_numbers)}",
             access=access,
             commit=commit or self.clone.fetch(self.shop.repo, "HEAD"),
             seconds=60,

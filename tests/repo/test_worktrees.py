@@ -1,9 +1,13 @@
 """What a job finds in its worktree, and what is made of what it leaves there."""
 
+import os
 import shutil
+import signal
 
+import psutil
 import pytest
 
+from tests.workshop import until
 from tfdflow.repo.pool import Pool
 
 IGNORED = {".gitignore": ".env\nenv/\ntarget/\n*.tmp\n"}
@@ -82,7 +86,34 @@ def test_edits_are_kept_whatever_a_job_does_to_git_and_the_next_job_starts_clean
     jobs = bench(shop)
     outcome = jobs.run(f"mkdir made; echo kept > made/work.txt; {deed}")
     assert (outcome.changed, jobs.show(outcome, "made/work.txt")) == (("made/work.txt",), "kept\n")
+    going_on = jobs.run("git status --porcelain; git rev-parse HEAD; git branch --show-current", commit=outcome.commit)
+    assert (going_on.excerpt, going_on.commit) == (outcome.commit, outcome.commit)
     assert jobs.run("git status --porcelain; ls").excerpt.split() == ["docs", "latest.txt"]
+
+
+def test_the_next_item_goes_on_in_the_same_worktree_even_if_another_run_has_used_it_since(workshop, bench):
+    shop = workshop(remote=False)
+    ours, theirs = bench(shop), bench(shop)
+    ours.executor.pool.lease("run/task/other", "build")
+    first = ours.run("touch first")
+    ours.executor.pool.release("run/task/other")
+    second = ours.run("touch second", commit=first.commit)
+    assert second.worktree == first.worktree
+
+    ours.executor.pool.lease("run/task/other", "build", prefer="build-1")
+    assert theirs.run("touch theirs").worktree == first.worktree
+    third = ours.run("ls", commit=second.commit)
+    assert (third.worktree, third.excerpt.split()) == (first.worktree, ["docs", "first", "second"])
+
+
+def test_a_guardian_is_used_again_and_one_that_was_killed_is_replaced(workshop, bench):
+    jobs = bench(workshop(remote=False))
+    first, second = (int(jobs.run("echo $PPID", "gate").excerpt) for _ in range(2))
+    assert first == second
+    os.kill(first, signal.SIGKILL)
+    until(lambda: not psutil.pid_exists(first))
+    outcome = jobs.run("echo $PPID", "gate")
+    assert (outcome.answer.fault, int(outcome.excerpt) != first) == (None, True)
 
 
 def test_a_deleted_worktree_is_a_fault_and_not_the_deletion_of_every_file(workshop, bench):

@@ -1,9 +1,10 @@
-"""The guardian: a small detached process that runs one command and outlives the coordinator.
+"""The guardian: a small detached process that runs one command at a time and outlives the coordinator.
 
 It enforces the deadline, ends everything that the command started and records the exit. Starting Python for each
-would cost more than the rest of a job's overhead, so this module runs once, as a server that forks them.
+would cost more than the rest of a job's overhead, so this module runs once, as a server that forks guardians, and
+each takes further commands for as long as its coordinator lives.
 
-For a command with the prefix P, the guardian holds the lock on `P.lock` for as long as it lives. It reads `P.in`,
+For a command with the prefix P, the guardian holds the lock on `P.lock` until the command is over. It reads `P.in`,
 writes `P.out` and `P.err`, listens on `P.bell` for a cancellation, and writes `P.exit` last.
 """
 
@@ -17,7 +18,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -103,52 +104,69 @@ def _watch(pid: int, prefix: str, order: dict[str, Any], bell: int, outputs: set
 
 
 def _guard(prefix: str, order: dict[str, Any]) -> None:
+    with ExitStack() as stack:
+
+        def opened(path: str, flags: int) -> int:
+            stack.callback(os.close, descriptor := os.open(path, flags, 0o600))
+            return descriptor
+
+        os.mkfifo(f"{prefix}.bell")
+        bell = opened(f"{prefix}.bell", os.O_RDWR | os.O_NONBLOCK)
+        stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(bell, warn_on_full_buffer=False))
+        signal.signal(signal.SIGTERM, lambda *_: Path(prefix).with_name(CANCELLED).touch())
+        stack.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+        began, appending = time.time(), os.O_WRONLY | os.O_CREAT | os.O_APPEND
+        try:
+            stdin = opened(f"{prefix}.in" if order["stdin"] else os.devnull, os.O_RDONLY)
+            out = opened(f"{prefix}.out", appending)
+            err = out if order["merged"] else opened(f"{prefix}.err", appending)
+            try:
+                env = order["env"] | {TAG: prefix}
+                child = subprocess.Popen(
+                    order["argv"], cwd=order["cwd"], env=env, stdin=stdin, stdout=out, stderr=err, process_group=0
+                )
+            except (OSError, ValueError) as error:
+                os.write(err, f"cannot start {order['argv'][0]}: {error}\n".encode(errors="replace"))
+                status, cut = 127, ""
+            else:
+                status, cut = _watch(child.pid, prefix, order, bell, {out, err})
+        finally:
+            end_all(prefix, as_parent=True)
+        ending = {"status": status, "cut": cut, "began": began, "ended": time.time()}
+        write_atomically(Path(f"{prefix}.exit"), json.dumps(ending))
+
+
+def _take_orders(orders: socket.socket) -> None:
+    """Each order comes with its lock. One byte in answer says that the guardian is free again."""
     os.setsid()
     if _LINUX:  # orphans become our children, even after their own setsid
         _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    os.mkfifo(f"{prefix}.bell")
-    bell = os.open(f"{prefix}.bell", os.O_RDWR | os.O_NONBLOCK)
-    signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    signal.signal(signal.SIGTERM, lambda *_: Path(prefix).with_name(CANCELLED).touch())
-    began = time.time()
-    try:
-        stdin = os.open(f"{prefix}.in" if order["stdin"] else os.devnull, os.O_RDONLY)
-        out = os.open(f"{prefix}.out", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-        err = out if order["merged"] else os.open(f"{prefix}.err", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-        try:
-            env = order["env"] | {TAG: prefix}
-            child = subprocess.Popen(
-                order["argv"], cwd=order["cwd"], env=env, stdin=stdin, stdout=out, stderr=err, process_group=0
-            )
-        except (OSError, ValueError) as error:
-            os.write(err, f"cannot start {order['argv'][0]}: {error}\n".encode(errors="replace"))
-            status, cut = 127, ""
-        else:
-            status, cut = _watch(child.pid, prefix, order, bell, {out, err})
-    finally:
-        end_all(prefix, as_parent=True)
-    ending = {"status": status, "cut": cut, "began": began, "ended": time.time()}
-    write_atomically(Path(f"{prefix}.exit"), json.dumps(ending))
-
-
-def serve(orders: socket.socket) -> None:
-    """Fork a guardian for each order, until the coordinator goes away."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
-        header, descriptors, _, _ = socket.recv_fds(orders, 8, 1)
+        header, locks, _, _ = socket.recv_fds(orders, 8, 1)
         length = int.from_bytes(header)
         body = orders.recv(length, socket.MSG_WAITALL) if header else b""
         if not header or len(body) < length:
             return
+        order = json.loads(body)
+        _guard(order["prefix"], order)
+        if _reap({}):  # a process that cannot be killed must not hold up the next command
+            return
+        os.close(locks[0])
+        orders.sendall(b".")
+
+
+def serve(requests: socket.socket) -> None:
+    """Fork a guardian for each socket that arrives, until the coordinator goes away."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while sockets := socket.recv_fds(requests, 1, 1)[1]:
         if os.fork() == 0:
             try:
-                orders.close()
-                order = json.loads(body)
-                _guard(order["prefix"], order)
+                requests.close()
+                _take_orders(socket.socket(fileno=sockets[0]))
             finally:
                 os._exit(0)
-        os.close(descriptors[0])
+        os.close(sockets[0])
 
 
 if __name__ == "__main__":

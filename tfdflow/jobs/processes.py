@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -43,12 +43,14 @@ class Ending:
 class Processes:
     def __init__(self) -> None:
         self._server: subprocess.Popen[bytes] | None = None
+        self._idle: list[socket.socket] = []
+        """A line to each guardian that is free."""
         self._waiters = anyio.CapacityLimiter(math.inf)
 
     def warm_up(self) -> None:
         if self._server and self._server.poll() is None:
             return
-        self._orders, theirs = socket.socketpair()
+        self._requests, theirs = socket.socketpair()
         with theirs:
             self._server = subprocess.Popen(
                 [sys.executable, "-P", "-m", guardian.__name__, str(theirs.fileno())],
@@ -61,27 +63,28 @@ class Processes:
             )
 
     def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
         if self._server:
-            self._orders.close()
+            self._requests.close()
             self._server.wait()
             self._server = None
 
     async def run(self, prefix: Path, command: Command) -> Ending:
         """Start the command unless it was ever started, and wait for its end."""
         lock = Path(f"{prefix}.lock")
-        if not lock.exists():
-            if prefix.with_name(guardian.CANCELLED).exists():
-                return Ending(-1, guardian.CANCELLED)
-            self._start(prefix, lock, command)
-        await self._await_guardian(lock)
+        if not (begun := lock.exists()) and prefix.with_name(guardian.CANCELLED).exists():
+            return Ending(-1, guardian.CANCELLED)
+        if begun or not await self._hear_back(self._start(prefix, lock, command)):
+            await self._await_guardian(lock)
         try:
             return Ending(**json.loads(Path(f"{prefix}.exit").read_bytes()))
         except (FileNotFoundError, ValueError):
             await anyio.to_thread.run_sync(guardian.end_all, str(prefix))
             return Ending(-1, "lost")
 
-    def _start(self, prefix: Path, lock: Path, command: Command) -> None:
-        self.warm_up()
+    def _start(self, prefix: Path, lock: Path, command: Command) -> socket.socket:
+        line = self._free_guardian()
         if command.stdin:
             Path(f"{prefix}.in").write_text(command.stdin, encoding="utf-8", errors="replace")
         order = vars(command) | {"prefix": str(prefix), "cwd": str(command.cwd), "stdin": bool(command.stdin)}
@@ -90,10 +93,36 @@ class Processes:
         descriptor = locks.take(lock, wait=True)
         assert descriptor is not None
         try:
-            socket.send_fds(self._orders, [len(body).to_bytes(8)], [descriptor])
-            self._orders.sendall(body)
+            socket.send_fds(line, [len(body).to_bytes(8)], [descriptor])
+            line.sendall(body)
         finally:
             os.close(descriptor)
+        return line
+
+    def _free_guardian(self) -> socket.socket:
+        while self._idle:
+            line = self._idle.pop()
+            try:
+                line.recv(1, socket.MSG_DONTWAIT)
+            except BlockingIOError:
+                return line
+            line.close()  # someone has killed it
+        self.warm_up()
+        line, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(self._requests, [b"."], [theirs.fileno()])
+        return line
+
+    async def _hear_back(self, line: socket.socket) -> bool:
+        """Wait for a guardian to finish. False if it went away instead."""
+        with ExitStack() as stack, suppress(ConnectionError):
+            stack.enter_context(line)
+            await anyio.wait_readable(line)
+            if line.recv(1):
+                stack.pop_all()
+                self._idle.append(line)
+                return True
+        return False
 
     async def _await_guardian(self, lock: Path) -> None:
         wait = partial(locks.is_free, lock, wait=True)

@@ -24,14 +24,14 @@ async def check(step: Step, onto: Point | None) -> Ruling:
 
 
 async def has_something_to_land(step: Step) -> bool:
-    state, tree = step.state, step.run.clone.tree
+    state = step.state
     if (decided := triage.decisions(state)) is not None:
         if not (adds := any(decision.action != "drop" for decision in decided)):
             step.record(Closed, how="done", reason="it adds nothing to the roadmap")
         return adds
     if state.spec.origin == "host":
         return True  # it lands only files that the host writes
-    if (base := state.base) and (head := state.head) and await run_sync(lambda: tree(base) != tree(head)):
+    if state.base and state.head and await run_sync(step.run.clone.changes, state.base, state.head):
         return True
     said = "\n".join(reply.get("summary", "") for reply in state.replies(state.workflow.builders))
     return step.is_approved("no change", "it changes nothing; approve to mark it done all the same", said)

@@ -104,5 +104,5 @@ class Git:
 
     def changes(self, old: str, new: str) -> dict[str, str]:
         """Each changed path, with A, M, D or T."""
-        fields = self.fields("diff-tree", "-r", "-z", "--name-status", old, new)
+        fields = self.fields("diff-tree", "-r", "-z", "--name-status", "--ignore-submodules=none", old, new)
         return dict(zip(fields[1::2], fields[::2], strict=True))

@@ -20,11 +20,18 @@ class Pool:
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
         self.folder = clone.sidecar.worktrees
+        self._worktrees: dict[str, Worktree] = {}
         self._last_leased: dict[str, int] = {}
         self._clock = itertools.count(1)
 
     def worktree(self, name: str) -> Worktree:
-        return Worktree(self._clone, self.folder / name)
+        if name not in self._worktrees:
+            self._worktrees[name] = Worktree(self._clone, self.folder / name)
+        return self._worktrees[name]
+
+    def holding(self, commit: str) -> str | None:
+        """The worktree in which `commit` was made, if nothing has used it since."""
+        return next((name for name, worktree in self._worktrees.items() if worktree.holds(commit)), None)
 
     def names(self) -> set[str]:
         return {

@@ -16,6 +16,8 @@ from tfdflow.sidecar import locks
 
 # `checkout --force` clears none of these.
 _LEFT_HALF_WAY = {"index.lock", "HEAD.lock", "rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG", "locked"}
+# It does clear these.
+_LEFT_OPEN = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 _LINK_MODE = "160000"
 _MAX_LISTED = 1000
 
@@ -35,6 +37,20 @@ class Worktree:
         self._admin = clone.sidecar.clone / "worktrees" / path.name
         # Named outright, so that a job which damages `.git` cannot send the host to another repository.
         self.git = Git(path, clone.git.settings, GIT_DIR=str(self._admin), GIT_WORK_TREE=str(path))
+        self._snapped: tuple[str, tuple[int, int]] | None = None
+        """The last snapshot, if it took all that is here. Never stored, since a power cut may damage the files."""
+
+    def holds(self, commit: str) -> bool:
+        """Whether it is as the snapshot of `commit` left it. Any other run that used it has rewritten the index."""
+        snapped, stamp = self._snapped or (None, None)
+        return snapped == commit and stamp == self._index_stamp()
+
+    def _index_stamp(self) -> tuple[int, int]:
+        try:
+            index = (self._admin / "index").stat()
+        except FileNotFoundError:
+            return 0, 0
+        return index.st_ino, index.st_ctime_ns
 
     def is_sound(self) -> bool:
         try:
@@ -59,8 +75,12 @@ class Worktree:
 
     def reset(self, commit: str, *, spare: Sequence[str], keep_ignored: bool) -> None:
         """Make it a clean checkout of `commit`, but for the untracked files that match `spare`."""
-        self.git("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
-        self.git("clean", "-ffdq" if keep_ignored else "-ffdxq", *(f"--exclude={glob}" for glob in spare))
+        goes_on, self._snapped = keep_ignored and self.holds(commit), None
+        if goes_on:  # as for a task's next work item, which is spared two scans of the whole tree
+            self.git("update-ref", "--no-deref", "HEAD", commit)
+        else:
+            self.git("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
+            self.git("clean", "-ffdq" if keep_ignored else "-ffdxq", *(f"--exclude={glob}" for glob in spare))
         submodules.check_out(self.clone, self.path, self._admin / "gitmodules")
 
     def untracked(self) -> list[str]:
@@ -95,6 +115,8 @@ class Worktree:
             self._on_paths(dropped, "reset", "--quiet", parent)
         changed = tuple(sorted(changes.keys() - set(dropped)))
         commit = self.clone.commit(self.git("write-tree"), parent, message=message) if changed else parent
+        if not (dropped or remarks or any((self._admin / name).exists() for name in _LEFT_OPEN)):
+            self._snapped = commit, self._index_stamp()
         return Snapshot(commit, changed, tuple(dropped), tuple(remarks))
 
     def restage(self, paths: Iterable[str]) -> None:
