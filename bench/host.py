@@ -5,12 +5,16 @@ import statistics
 from bench.project import chain, heading, project, row, wide
 from bench.scripts import Weather
 
+FOLDERS = 100
+
 
 def scale(sizes: list[str]) -> None:
+    """The tree keeps its size, so that only the number of tasks differs. `job_start` varies the tree."""
     columns = "Tasks", "Jobs", "Time a task", "Coordinator's CPU a job", "Its git commands' CPU a job", "Peak memory"
     heading("Calls and gates that take no time", *columns)
+    files = {f"src/{folder}/{item}": "" for folder in range(FOLDERS) for item in "abc"}
     for tasks in map(int, sizes or (20, 200, 2000)):
-        with project(wide(tasks), Weather(seconds=0)) as scratch:
+        with project(wide(tasks), Weather(seconds=0, folders=FOLDERS), files) as scratch:
             timing = scratch.run()
             jobs = len(scratch.calls()) + len(scratch.events("GateStarted"))
         shares = timing.seconds / tasks, timing.own_cpu / jobs, timing.child_cpu / jobs

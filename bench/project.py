@@ -90,7 +90,10 @@ class Project:
             "agents": {"stand-in": {"command": ["sh", str(self._stage / "agent")]}},
             "roles": {"default": "stand-in"},
         }
-        programs = {f"tasks/{task}": stand_in.program(task, script) for task, script in self.scripts.items()}
+        programs = {
+            f"tasks/{task}": stand_in.program(f"src/{number % weather.folders}", script)
+            for number, (task, script) in enumerate(self.scripts.items())
+        }
         write(self._stage, {"agent": stand_in.AGENT, "gate": stand_in.GATE, **programs})
         (self._stage / "calls").mkdir()
         write(self.repo, {"docs/roadmap.md": roadmap(graph), "tfdflow.toml": tomlkit.dumps(config), **files})

@@ -1,6 +1,7 @@
 """What each task's calls will take and answer, and the least time in which that can be done."""
 
 import random
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,8 @@ class Weather:
     """Whether a task's three work items may run at once."""
     rough: bool = False
     """Calls take 0.3 to 1.7 times the mean, 30% of reviews send the work back, and 10% of attempts fail the gate."""
+    folders: int = sys.maxsize
+    """Each task writes three files in a folder. Past this many folders, the old ones are used again."""
 
 
 def script(task: str, weather: Weather) -> Script:

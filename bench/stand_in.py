@@ -10,16 +10,19 @@ from typing import Any
 
 from bench.scripts import Script
 
-# The prompt's file is the record of the call. A round is a draft of the plan, or an attempt at the work.
+# The prompt's file is the record of the call.
 AGENT = """
 stage=${0%/*} task=$TFDFLOW_TASK
 cat > "$stage/calls/$task+$TFDFLOW_NODE+$TFDFLOW_ITEM+$$"
+. "$stage/tasks/$task"
+"""
+# A round is a draft of the plan, or an attempt at the work.
+ROUND = """
 case $TFDFLOW_NODE in
 plan | design-review) set -- "$stage/calls/$task+plan+"*;;
-*) set -- "src/$task/fix-"*; [ -e "$1" ] || shift;;
+*) set -- "$folder/fix-"*; [ -e "$1" ] || shift;;
 esac
 round=$#
-. "$stage/tasks/$task"
 """
 GATE = """
 sleep "$1"
@@ -30,9 +33,9 @@ exit 1
 """
 
 
-def program(task: str, script: Script) -> str:
-    lines = ["case $TFDFLOW_NODE.$TFDFLOW_ITEM.$round in"]
-    for pattern, seconds, edits, reply in _calls(f"src/{task}", script):
+def program(folder: str, script: Script) -> str:
+    lines = [f"folder={folder}", ROUND, "case $TFDFLOW_NODE.$TFDFLOW_ITEM.$round in"]
+    for pattern, seconds, edits, reply in _calls(folder, script):
         lines += [f"{pattern}) sleep {seconds:.3f}", *edits, f"echo {shlex.quote(json.dumps(reply))};;"]
     return "\n".join([*lines, "esac"])
 
@@ -59,7 +62,7 @@ def _calls(folder: str, script: Script) -> Iterator[tuple[str, float, list[str],
 
 
 def _writes(folder: str, *names: str) -> list[str]:
-    return [f"mkdir -p {folder}", *(f"echo {folder} {name} > {folder}/{name}" for name in names if name)]
+    return [f"mkdir -p {folder}", *(f"echo $task {name} > {folder}/{name}" for name in names if name)]
 
 
 def _verdict(refuses: bool) -> dict[str, Any]:

@@ -94,6 +94,7 @@ def test_edits_are_kept_whatever_a_job_does_to_git_and_the_next_job_starts_clean
 def test_the_next_item_goes_on_in_the_same_worktree_even_if_another_run_has_used_it_since(workshop, bench):
     shop = workshop(remote=False)
     ours, theirs = bench(shop), bench(shop)
+    ours.run("true")
     ours.executor.pool.lease("run/task/other", "build")
     first = ours.run("touch first")
     ours.executor.pool.release("run/task/other")

@@ -31,7 +31,8 @@ async def has_something_to_land(step: Step) -> bool:
         return adds
     if state.spec.origin == "host":
         return True  # it lands only files that the host writes
-    if state.base and state.head and await run_sync(step.run.clone.changes, state.base, state.head):
+    changes = await run_sync(step.run.clone.changes, state.base, state.head) if state.base and state.head else {}
+    if changes:
         return True
     said = "\n".join(reply.get("summary", "") for reply in state.replies(state.workflow.builders))
     return step.is_approved("no change", "it changes nothing; approve to mark it done all the same", said)
