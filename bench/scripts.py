@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tfdflow.engine.scheduling.forecast import Effort
+from tfdflow.landing.queue import CONFIRMATIONS
 
 REVIEWERS = ("code-review", "expert-review")
 MOST_SETBACKS = 3
@@ -63,5 +64,6 @@ def least_effort(script: Script) -> Effort:
         auditing=script["audit"],
         agent_seconds=planning + sum(items) + fixing + sum(map(sum, reviews)) + script["audit"],
         slot_seconds=planning + building + fixing + reviewing,
+        own_gate_seconds=CONFIRMATIONS * script["seconds"] * sum(bool(attempt["red"]) for attempt in attempts),
         calls=2 * len(script["drafts"]) + len(items) + len(attempts) + sum(map(len, reviews)),
     )

@@ -157,3 +157,10 @@ def test_the_lower_bound_of_six_tasks_with_one_second_jobs(chained, parallel, lo
         forecast.lower_bound(needs, dict.fromkeys(needs, effort), Limits(tasks=2, agents=16), lookahead=lookahead)
         == seconds
     )
+
+
+@pytest.mark.parametrize(("shared", "slots", "seconds"), [(True, 1, 17), (False, 1, 60), (False, 2, 30)])
+def test_gate_slots_bound_a_run_only_where_gates_are_not_shared(shared, slots, seconds):
+    effort = forecast.effort(ROADMAP, lambda node: 10 if node == "gate" else 1, 3, shared_gates=shared)
+    needs, limits = dict.fromkeys("abcdef", ()), Limits(tasks=8, agents=16, gates=slots)
+    assert forecast.lower_bound(needs, dict.fromkeys(needs, effort), limits, lookahead=True) == seconds

@@ -185,7 +185,9 @@ def _forecast(launch: Launch, database: Database) -> None:
     config = charter.config
     past = {name: forecast.past_seconds(database, workflow) for name, workflow in charter.workflows.items()}
     efforts = {
-        name: forecast.effort(workflow, past[name] or (lambda _: 0), forecast.TYPICAL_ITEMS)
+        name: forecast.effort(
+            workflow, past[name] or (lambda _: 0), forecast.TYPICAL_ITEMS, shared_gates=config.land != "pr"
+        )
         for name, workflow in charter.workflows.items()
     }
     by_task = {task.id: efforts[task.workflow] for task in launch.tasks if task.id not in launch.stuck}

@@ -24,10 +24,19 @@ class Effort:
     agent_seconds: float
     slot_seconds: float
     """How long it has an agent at work, audits aside."""
+    own_gate_seconds: float
+    """Of the gate runs that it can share with no other task."""
     calls: int
 
 
-def effort(workflow: Workflow, seconds: Callable[[str], float], items: int, *, parallel: bool = False) -> Effort:
+def effort(
+    workflow: Workflow,
+    seconds: Callable[[str], float],
+    items: int,
+    *,
+    parallel: bool = False,
+    shared_gates: bool = True,
+) -> Effort:
     """`seconds` gives one job of a node. Nodes with a `when` are taken not to apply."""
     ends: dict[str, float] = {}
     gated: dict[str, float] = {}
@@ -53,6 +62,7 @@ def effort(workflow: Workflow, seconds: Callable[[str], float], items: int, *, p
         max(ends.values()) - landed,
         agent_seconds,
         landed - gated[final],
+        0 if shared_gates else gated[final],
         calls,
     )
 
@@ -60,10 +70,7 @@ def effort(workflow: Workflow, seconds: Callable[[str], float], items: int, *, p
 def lower_bound(
     needs: Mapping[str, Sequence[str]], efforts: Mapping[str, Effort], limits: Limits, *, lookahead: bool
 ) -> float:
-    """No schedule beats the critical path, or the work divided by the slots.
-
-    Gates are shared, so one slot can serve any number of tasks at once: they count only along the critical path.
-    """
+    """No schedule beats the critical path, or the work divided by the slots: for agents, gates and tasks."""
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(efforts)
     graph.add_edges_from((need, task) for task in efforts for need in needs[task] if need in efforts)
@@ -80,6 +87,7 @@ def lower_bound(
     return max(
         max(landed[task] + efforts[task].auditing for task in efforts),
         sum(own.agent_seconds for own in efforts.values()) / (limits.agents or 1),
+        sum(own.own_gate_seconds for own in efforts.values()) / limits.gates,
         sum(own.slot_seconds for own in efforts.values()) / (limits.tasks or 1)
         + min(e.auditing for e in efforts.values()),
     )
