@@ -14,7 +14,7 @@ def measure(name: str, graph: Graph, weather: Weather, *, lookahead: bool = True
         seconds, calls, tasks = scratch.run().seconds, scratch.calls(), len(graph)
         efforts = {task: least_effort(script) for task, script in scratch.scripts.items()}
         bound = lower_bound(graph, efforts, Limits(**LIMITS), lookahead=lookahead)
-        wasted = len(calls) - sum(effort.calls for effort in efforts.values())
+        wasted = len(calls) - round(sum(effort.calls for effort in efforts.values()))
         prompt = sum(call.prompt_bytes for call in calls) / tasks / 1000
         times = f"{seconds:.1f}", f"{bound:.1f}", f"{seconds / bound:.2f}"
         row(

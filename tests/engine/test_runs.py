@@ -1,5 +1,7 @@
 """Whole runs: what lands, and what is kept from landing."""
 
+import json
+
 from tests.workshop import REVISE, chain, plan, roadmap, wide
 
 DIAMOND = {"1.1.1": [], "1.1.2": ["1.1.1"], "1.1.3": ["1.1.1"], "1.2.1": ["1.1.2", "1.1.3"]}
@@ -48,6 +50,19 @@ def test_a_dry_run_forecasts_no_call_for_tasks_that_the_roadmap_keeps_from_runni
     output = shop.run("--dry-run")
     assert "3 cannot run until the roadmap is mended" in output
     assert "about 8 agent calls" in output
+
+
+def test_a_dry_run_forecasts_from_the_tasks_that_have_landed(workshop):
+    shop = workshop(chain(3))
+    shop.on(phase="plan", reply=plan("only"))
+    shop.on(node="code-review", times=1, reply=REVISE)
+    assert json.loads(shop.run("--dry-run", "--json"))["forecast"] == {"calls": 3 * 8, "seconds": None}
+
+    shop.run("--task", "1.1.1")
+
+    forecast = json.loads(shop.run("--dry-run", "--json"))["forecast"]
+    assert forecast["calls"] == 2 * len(shop.calls(kind="agent")) == 2 * 9
+    assert forecast["seconds"] > 0
 
 
 def test_a_dry_run_for_workers_says_what_is_pushed_and_refuses_a_label_that_routes_nothing(workshop):
@@ -185,6 +200,7 @@ def test_planning_looks_ahead_and_is_reviewed_again_if_the_dependency_is_fixed(w
 
     shop.finish(run)
     assert [len(shop.calls(task="1.1.2", node=node)) for node in ("plan", "design-review")] == [1, 2]
+    assert "look-ahead wasted 1 call" in " ".join(shop.tfdflow("status").split())
 
 
 def test_without_look_ahead_nothing_of_a_dependant_starts_early(workshop):

@@ -183,20 +183,19 @@ def _hold_for_survivors(launch: Launch, tasks: set[str]) -> None:
 def _forecast(launch: Launch, database: Database) -> None:
     charter, roadmap = launch.charter, launch.site.tip.roadmap
     config = charter.config
-    past = {name: forecast.past_seconds(database, workflow) for name, workflow in charter.workflows.items()}
-    efforts = {
-        name: forecast.effort(
-            workflow, past[name] or (lambda _: 0), forecast.TYPICAL_ITEMS, shared_gates=config.land != "pr"
-        )
-        for name, workflow in charter.workflows.items()
-    }
+    efforts, usual_calls, has_past = {}, {}, False
+    for name in {task.workflow for task in launch.tasks}:
+        workflow = charter.workflows[name]
+        plain, past = forecast.plain_loads(workflow), forecast.past_loads(database, workflow)
+        efforts[name] = forecast.effort(workflow, past or plain, shared_gates=config.land != "pr")
+        usual_calls[name], has_past = max(efforts[name].calls, forecast.effort(workflow, plain).calls), bool(past)
     by_task = {task.id: efforts[task.workflow] for task in launch.tasks if task.id not in launch.stuck}
-    launch.calls = sum(effort.calls for effort in by_task.values())
-    if past[charter.workflow]:
+    launch.calls = round(sum(effort.calls for effort in by_task.values()))
+    if has_past:
         needs = {task: roadmap.needs[task] if roadmap else () for task in by_task}
         launch.seconds = forecast.lower_bound(needs, by_task, config.limits, lookahead=config.lookahead)
     # Stuck tasks count, since the roadmap may be mended. The floor lets a single task use all of its rounds.
-    cap = CALL_ALLOWANCE * sum(efforts[task.workflow].calls for task in launch.tasks) + 50
+    cap = round(CALL_ALLOWANCE * sum(usual_calls[task.workflow] for task in launch.tasks)) + 50
     limits = config.limits.model_copy(update={"max_calls": config.limits.max_calls or cap})
     launch.charter = charter.model_copy(update={"config": config.model_copy(update={"limits": limits})})
 

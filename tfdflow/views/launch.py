@@ -66,7 +66,7 @@ def launch_text(facts: dict[str, Any]) -> str:
         "Limits": [f"{at_once} at a time; {', '.join(caps)}"],
         "Forecast": [
             f"about {count(forecast['calls'], 'agent call')}"
-            + (f", at least {duration(forecast['seconds'])}" if (forecast["seconds"] or 0) >= 1 else "")
+            + (f", and {duration(forecast['seconds'])} at best" if (forecast["seconds"] or 0) >= 1 else "")
         ],
         "Moves": [facts["moves"]],
         "From": [facts["start"][:10]],

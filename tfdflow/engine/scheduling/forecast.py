@@ -1,6 +1,7 @@
 """A lower bound on a run's duration, and its number of calls. `--dry-run` and the benchmark share it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import networkx as nx
@@ -10,6 +11,7 @@ from tfdflow.model.workflow import OPERATOR, Workflow
 from tfdflow.sidecar.database import Database
 
 TYPICAL_ITEMS = 3
+RECALLED_TASKS = 50
 
 
 @dataclass(frozen=True)
@@ -26,31 +28,65 @@ class Effort:
     """How long it has an agent at work, audits aside."""
     own_gate_seconds: float
     """Of the gate runs that it can share with no other task."""
-    calls: int
+    calls: float
 
 
-def effort(
-    workflow: Workflow,
-    seconds: Callable[[str], float],
-    items: int,
-    *,
-    parallel: bool = False,
-    shared_gates: bool = True,
-) -> Effort:
-    """`seconds` gives one job of a node. Nodes with a `when` are taken not to apply."""
+@dataclass(frozen=True)
+class Load:
+    """What one node costs a task, repeats included."""
+
+    jobs: float
+    seconds: float
+    span: float
+    """Less than `seconds` where its jobs ran side by side."""
+
+
+def plain_loads(workflow: Workflow, call_seconds: float = 0, gate_seconds: float = 0) -> dict[str, Load]:
+    """With work items in series and nothing sent back. Nodes with a `when` are taken not to apply."""
+    loads = {}
+    for name, node in workflow.nodes.items():
+        skipped = node.when or node.phase == "integrate" or node.role == OPERATOR
+        jobs = 0 if skipped else 1 if workflow.fans_out[name] == "task" else TYPICAL_ITEMS
+        each = gate_seconds if node.phase == "gate" else call_seconds
+        loads[name] = Load(jobs, jobs * each, (jobs if node.phase == "implement" else min(jobs, 1)) * each)
+    return loads
+
+
+def past_loads(database: Database, workflow: Workflow) -> dict[str, Load] | None:
+    """The means of the last tasks that went through the workflow. If none has, any earlier call sets the pace."""
+    if not (call_seconds := database.value("SELECT total(seconds) / total(calls) FROM spend")):
+        return None
+    loads = plain_loads(workflow, call_seconds, database.value("SELECT avg(seconds) FROM passes") or 0)
+    query = """SELECT tasks.run, id FROM tasks CROSS JOIN events INDEXED BY events_by_task
+               ON events.run = tasks.run AND task = id AND kind = 'TaskAdded'
+               WHERE status IN ('landed', 'done') AND json_extract(body, '$.spec.workflow') = ?
+               ORDER BY tasks.rowid DESC LIMIT ?"""
+    tasks = database.rows(query, workflow.name, RECALLED_TASKS)
+    query = """SELECT json_extract(body, '$.node'), at, coalesce(json_extract(body, '$.outcome.seconds'), 0)
+               FROM events INDEXED BY events_by_task WHERE run = ? AND task = ? AND kind = 'JobFinished' ORDER BY seq"""
+    times: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for task in tasks:
+        last_end: dict[str, float] = {}
+        for name, end, seconds in database.rows(query, *task):
+            times[name].append((seconds, min(seconds, end - last_end.get(name, 0))))
+            last_end[name] = end
+    for name in times.keys() & loads.keys():
+        seconds, span = map(sum, zip(*times[name], strict=True))
+        loads[name] = Load(len(times[name]) / len(tasks), seconds / len(tasks), span / len(tasks))
+    return loads
+
+
+def effort(workflow: Workflow, loads: Mapping[str, Load], *, shared_gates: bool = True) -> Effort:
     ends: dict[str, float] = {}
     gated: dict[str, float] = {}
-    agent_seconds, calls = 0.0, 0
+    agent_seconds = calls = 0.0
     for name in workflow.order:
-        node = workflow.nodes[name]
-        skipped = node.when or node.phase == "integrate" or node.role == OPERATOR
-        jobs = 0 if skipped else 1 if workflow.fans_out[name] == "task" else items
-        serial = jobs if node.phase == "implement" and not parallel else min(jobs, 1)
+        node, load = workflow.nodes[name], loads[name]
         last = max(node.needs, key=ends.__getitem__, default=None)
-        ends[name] = ends.get(last or "", 0) + serial * seconds(name)
-        gated[name] = gated.get(last or "", 0) + (seconds(name) if node.phase == "gate" else 0)
+        ends[name] = ends.get(last or "", 0) + load.span
+        gated[name] = gated.get(last or "", 0) + (load.span if node.phase == "gate" else 0)
         if node.phase != "gate":
-            agent_seconds, calls = agent_seconds + jobs * seconds(name), calls + jobs * bool(node.role)
+            agent_seconds, calls = agent_seconds + load.seconds, calls + load.jobs * bool(node.role)
     planned = max((ends[name] for name in workflow.planning), default=0)
     built = max((ends[name] for name in workflow.builders), default=planned)
     final = max((name for name in ends if workflow.nodes[name].phase != "audit"), key=ends.__getitem__)
@@ -91,13 +127,3 @@ def lower_bound(
         sum(own.slot_seconds for own in efforts.values()) / (limits.tasks or 1)
         + min(e.auditing for e in efforts.values()),
     )
-
-
-def past_seconds(database: Database, workflow: Workflow) -> Callable[[str], float] | None:
-    """Each node's mean duration in the sidecar's earlier runs, if there were any."""
-    query = "SELECT role, total(seconds) / total(calls) FROM spend GROUP BY role HAVING total(calls) > 0"
-    means = database.mapping(query)
-    if not means:
-        return None
-    gate, other = database.value("SELECT avg(seconds) FROM passes") or 0, sum(means.values()) / len(means)
-    return lambda name: gate if workflow.nodes[name].phase == "gate" else means.get(workflow.nodes[name].role, other)
