@@ -78,6 +78,7 @@ def test_jobs_side_by_side_share_no_temporary_folder_and_no_port(workshop, bench
         "rm -rf $(git rev-parse --git-dir)",
         "git checkout -q HEAD^",
         "git init -q made",
+        "rm -rf $(git rev-parse --git-common-dir)/refs",
     ],
 )
 def test_edits_are_kept_whatever_a_job_does_to_git_and_the_next_job_starts_clean(workshop, bench, deed):
@@ -89,6 +90,45 @@ def test_edits_are_kept_whatever_a_job_does_to_git_and_the_next_job_starts_clean
     going_on = jobs.run("git status --porcelain; git rev-parse HEAD; git branch --show-current", commit=outcome.commit)
     assert (going_on.excerpt, going_on.commit) == (outcome.commit, outcome.commit)
     assert jobs.run("git status --porcelain; ls").excerpt.split() == ["docs", "latest.txt"]
+
+
+@pytest.mark.parametrize(
+    "hide",
+    [
+        "git update-index --skip-worktree kept.txt",
+        "git update-index --assume-unchanged kept.txt",
+        "git config core.ignoreStat true; echo other > kept.txt; git add kept.txt",
+        "git sparse-checkout set --no-cone /kept.txt",
+        "git sparse-checkout set --sparse-index elsewhere",
+    ],
+)
+def test_a_file_hidden_from_git_loses_no_edit_and_is_right_for_the_next_job(workshop, bench, hide):
+    jobs = bench(workshop(remote=False, files={"kept.txt": "old\n"}))
+    for text in ("first", "second"):
+        outcome = jobs.run(f"{hide if text == 'first' else 'true'} && echo {text} > kept.txt")
+        assert (outcome.changed, jobs.show(outcome, "kept.txt")) == (("kept.txt",), f"{text}\n")
+    assert not jobs.run(f"{hide} && echo meddled > kept.txt", "gate").failed
+    assert jobs.run("cat kept.txt; ls docs", "gate").excerpt.split() == ["old", "roadmap.md"]
+
+
+def test_jobs_share_no_stash_branch_config_or_exclusion_but_keep_the_tags_and_the_config_of_setup(workshop, bench):
+    shop = workshop(remote=False)
+    shop.git("tag", "v1")
+    jobs = bench(shop, setup=("git config from.setup yes",))
+    deeds = "touch junk; git stash -uq; git switch -qc mine; git tag -d v1; git config from.job yes"
+    deeds += "; common=$(git rev-parse --git-common-dir); mkdir -p $common/info; echo work >> $common/info/exclude"
+    look = "git stash list; git branch --list mine; git config --get-regexp '^from'; git describe --tags; touch work"
+    for beside_it in (False, True):
+        assert not jobs.run(f"set -e; {deeds}", release=not beside_it).failed
+        outcome = jobs.run(look)
+        assert (outcome.excerpt.splitlines(), outcome.changed) == (["from.setup yes", "v1"], ("work",))
+
+
+def test_a_jobs_own_git_gc_deletes_nobody_elses_work(workshop, bench):
+    jobs = bench(workshop(remote=False))
+    outcome = jobs.run("echo kept > work.txt")
+    jobs.run("git gc --prune=now; git prune; git repack -ad", "gate")
+    assert jobs.show(outcome, "work.txt") == "kept\n"
 
 
 def test_the_next_item_goes_on_in_the_same_worktree_even_if_another_run_has_used_it_since(workshop, bench):

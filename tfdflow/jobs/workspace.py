@@ -130,5 +130,4 @@ class Site:
         copies = set(files_to_copy(self._checkout, self._job.workspace.copied))
         made = [path for path in self.worktree.untracked() if path not in copies]
         write_atomically(self._record, json.dumps(vars(_SetUp(self._job.workspace.setup, self._job.commit, made))))
-        # Setup may rewrite a tracked file, and a job must see the commit as it is.
-        self.worktree.git("checkout", "--quiet", "--force", "--detach", self._job.commit)
+        self.worktree.settle(self._job.commit)

@@ -33,7 +33,12 @@ _CLONE_SETTINGS = {
     "checkout.workers": "0",  # one for each core, when many files are written
 }
 # An agent can write to files that git obeys, so the host's own commands ignore them.
-_HOST_SETTINGS = [("core.hooksPath", os.devnull), ("core.fsmonitor", "false"), ("core.sparseCheckout", "false")]
+_HOST_SETTINGS = [
+    ("core.hooksPath", os.devnull),
+    ("core.fsmonitor", "false"),
+    ("core.sparseCheckout", "false"),
+    ("core.ignoreStat", "false"),
+]
 
 
 @dataclass(frozen=True)

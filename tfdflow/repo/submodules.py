@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tfdflow.repo.clone import NETWORK_SECONDS, Clone
 from tfdflow.repo.git import Git
-from tfdflow.sidecar import locks
 
 
 @dataclass(frozen=True)
@@ -33,9 +32,8 @@ def check_out(clone: Clone, worktree: Path, known: Path) -> None:
         return
     listing = (worktree / ".gitmodules").read_bytes()
     if not known.exists() or known.read_bytes() != listing:
-        with locks.held(clone.sidecar.lock("git")):  # these write the config that all worktrees share
-            for verb in ("sync", "init"):
-                Git(worktree, clone.git.settings)("submodule", "--quiet", verb)
+        for verb in ("sync", "init"):
+            Git(worktree, clone.git.settings)("submodule", "--quiet", verb)
         known.write_bytes(listing)
     # The origin has resolved the relative URLs. Further down it would pass for each submodule's own.
     git = Git(worktree, clone.settings_without_origin)

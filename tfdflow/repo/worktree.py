@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from tfdflow.model.text import one_line, slug
 from tfdflow.repo import submodules
 from tfdflow.repo.clone import Clone
 from tfdflow.repo.git import Git, GitError
+from tfdflow.repo.isolation import Stamps, make_common_folder, stamps, unhide_files
 from tfdflow.sidecar import locks
 
 # `checkout --force` clears none of these.
@@ -19,6 +21,7 @@ _LEFT_HALF_WAY = {"index.lock", "HEAD.lock", "rebase-merge", "rebase-apply", "se
 # It does clear these.
 _LEFT_OPEN = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 _LINK_MODE = "160000"
+_SET_UP_CONFIG = "config.set-up"
 _MAX_LISTED = 1000
 
 
@@ -37,20 +40,21 @@ class Worktree:
         self._admin = clone.sidecar.clone / "worktrees" / path.name
         # Named outright, so that a job which damages `.git` cannot send the host to another repository.
         self.git = Git(path, clone.git.settings, GIT_DIR=str(self._admin), GIT_WORK_TREE=str(path))
-        self._snapped: tuple[str, tuple[int, int]] | None = None
-        """The last snapshot, if it took all that is here. Never stored, since a power cut may damage the files."""
+        self._index, self._common = self._admin / "index", self._admin / "common"
+        # What this process knows is never stored, since a power cut may damage the files.
+        self._as_left: dict[Path, Stamps] = {}
+        self._snapped: str | None = None
+        """The last snapshot, if it took all that is here."""
 
     def holds(self, commit: str) -> bool:
         """Whether it is as the snapshot of `commit` left it. Any other run that used it has rewritten the index."""
-        snapped, stamp = self._snapped or (None, None)
-        return snapped == commit and stamp == self._index_stamp()
+        return self._snapped == commit and self._is_as_left(self._index)
 
-    def _index_stamp(self) -> tuple[int, int]:
-        try:
-            index = (self._admin / "index").stat()
-        except FileNotFoundError:
-            return 0, 0
-        return index.st_ino, index.st_ctime_ns
+    def _is_as_left(self, path: Path) -> bool:
+        return self._as_left.get(path) == stamps(path)
+
+    def _remember(self, *paths: Path) -> None:
+        self._as_left |= {path: stamps(path) for path in paths}
 
     def is_sound(self) -> bool:
         try:
@@ -76,12 +80,38 @@ class Worktree:
     def reset(self, commit: str, *, spare: Sequence[str], keep_ignored: bool) -> None:
         """Make it a clean checkout of `commit`, but for the untracked files that match `spare`."""
         goes_on, self._snapped = keep_ignored and self.holds(commit), None
+        if not self._is_as_left(self._common):
+            self._renew_common_folder()
         if goes_on:  # as for a task's next work item, which is spared two scans of the whole tree
             self.git("update-ref", "--no-deref", "HEAD", commit)
         else:
-            self.git("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
+            self._check_out(commit)
             self.git("clean", "-ffdq" if keep_ignored else "-ffdxq", *(f"--exclude={glob}" for glob in spare))
-        submodules.check_out(self.clone, self.path, self._admin / "gitmodules")
+        submodules.check_out(self.clone, self.path, self._common / "gitmodules")
+        self._remember(self._index, self._common)
+
+    def settle(self, commit: str) -> None:
+        """After `setup`: its git config is kept for later jobs, and its edits to tracked files are undone."""
+        with suppress(FileNotFoundError):
+            shutil.copyfile(self._common / "config", self._admin / _SET_UP_CONFIG)
+        self._check_out(commit)
+        self._remember(self._index, self._common)
+
+    def _renew_common_folder(self) -> None:
+        for path in (self._common, self._admin / "config.worktree"):
+            remove_tree(path)
+        make_common_folder(self._common, self.clone.sidecar.clone)
+        if (self._admin / _SET_UP_CONFIG).exists():
+            shutil.copyfile(self._admin / _SET_UP_CONFIG, self._common / "config")
+        (self._admin / "commondir").write_text(f"{self._common.name}\n")
+
+    def _check_out(self, commit: str) -> None:
+        self._unhide()
+        self.git("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
+
+    def _unhide(self) -> None:
+        if self._index.exists() and not self._is_as_left(self._index):
+            unhide_files(self.git)
 
     def untracked(self) -> list[str]:
         """Ignored files too. A folder is one entry only if it is ignored, since work may yet be put in any other."""
@@ -99,6 +129,7 @@ class Worktree:
         """
         (self._admin / "index.lock").unlink(missing_ok=True)
         try:
+            self._unhide()
             changes, strays = self._stage(parent)
         except GitError:
             self._mend(parent)
@@ -106,7 +137,7 @@ class Worktree:
         remarks = []
         if self._return_to(parent):
             changes, strays = self._stage(parent)
-            remarks.append("it left the commit that it was given, so its edits were merged back")
+            remarks.append("the agent checked out another commit, so its edits were merged into the task's work")
         for edits in submodules.edits_in(self.git, parent):
             path = edits.folder.relative_to(self.path).as_posix()
             strays |= {path} & changes.keys() if edits.unpublished else set()
@@ -115,8 +146,9 @@ class Worktree:
             self._on_paths(dropped, "reset", "--quiet", parent)
         changed = tuple(sorted(changes.keys() - set(dropped)))
         commit = self.clone.commit(self.git("write-tree"), parent, message=message) if changed else parent
+        self._remember(self._index)
         if not (dropped or remarks or any((self._admin / name).exists() for name in _LEFT_OPEN)):
-            self._snapped = commit, self._index_stamp()
+            self._snapped = commit
         return Snapshot(commit, changed, tuple(dropped), tuple(remarks))
 
     def restage(self, paths: Iterable[str]) -> None:
@@ -154,7 +186,7 @@ class Worktree:
         if not self.git.resolve("HEAD"):
             for name, text in {"HEAD": parent, "commondir": "../..", "gitdir": str(self.path / ".git")}.items():
                 (self._admin / name).write_bytes(os.fsencode(f"{text}\n"))
-        (self._admin / "index").unlink(missing_ok=True)
+        self._index.unlink(missing_ok=True)
         self.git("read-tree", "HEAD")
 
     def _return_to(self, parent: str) -> bool:

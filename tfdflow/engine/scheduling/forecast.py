@@ -70,8 +70,8 @@ def past_loads(database: Database, workflow: Workflow) -> dict[str, Load] | None
         for name, end, seconds in database.rows(query, *task):
             times[name].append((seconds, min(seconds, end - last_end.get(name, 0))))
             last_end[name] = end
-    for name in times.keys() & loads.keys():
-        seconds, span = map(sum, zip(*times[name], strict=True))
+    for name in [name for name, node in workflow.nodes.items() if tasks and node.phase != "gate"]:
+        seconds, span = (sum(job[column] for job in times[name]) for column in (0, 1))
         loads[name] = Load(len(times[name]) / len(tasks), seconds / len(tasks), span / len(tasks))
     return loads
 
