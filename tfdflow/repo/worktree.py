@@ -15,6 +15,7 @@ from tfdflow.repo.clone import Clone
 from tfdflow.repo.git import Git, GitError
 from tfdflow.repo.isolation import Stamps, make_common_folder, stamps, unhide_files
 from tfdflow.sidecar import locks
+from tfdflow.sidecar.files import write_atomically
 
 # `checkout --force` clears none of these.
 _LEFT_HALF_WAY = {"index.lock", "HEAD.lock", "rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG", "locked"}
@@ -103,7 +104,8 @@ class Worktree:
         make_common_folder(self._common, self.clone.sidecar.clone)
         if (self._admin / _SET_UP_CONFIG).exists():
             shutil.copyfile(self._admin / _SET_UP_CONFIG, self._common / "config")
-        (self._admin / "commondir").write_text(f"{self._common.name}\n")
+        # Every fetch into the clone reads this file, and fails if it is empty.
+        write_atomically(self._admin / "commondir", f"{self._common.name}\n", sync=True)
 
     def _check_out(self, commit: str) -> None:
         self._unhide()
