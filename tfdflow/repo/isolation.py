@@ -5,12 +5,11 @@ import shutil
 import stat
 from pathlib import Path
 
-from tfdflow.repo import lfs
 from tfdflow.repo.git import Git
 
 Stamps = list[tuple[str, int, int]]
 _COPIED = ("HEAD", "config", "packed-refs", "info", "reftable")
-_SHARED = ("objects", "shallow")
+_SHARED = ("objects", "shallow", "lfs")
 
 
 def make_common_folder(folder: Path, clone: Path) -> None:
@@ -24,12 +23,12 @@ def make_common_folder(folder: Path, clone: Path) -> None:
             shutil.copytree(source, folder / source.name)
         elif source.exists():
             shutil.copyfile(source, folder / source.name)
+    (clone / "lfs").mkdir(exist_ok=True)  # LFS cannot make it through a link
     for name in _SHARED:
         (folder / name).symlink_to(os.path.relpath(clone / name, folder))
     # The job's refs do not reach the work of others, so no `git gc` of its own may delete an object.
     with (folder / "config").open("a") as config:
-        storage = os.path.relpath((clone / lfs.STORE).parent, folder)
-        config.write(f"[extensions]\n\tpreciousObjects = true\n[lfs]\n\tstorage = {storage}\n")
+        config.write("[extensions]\n\tpreciousObjects = true\n")
 
 
 def unhide_files(git: Git) -> None:
