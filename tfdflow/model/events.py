@@ -8,6 +8,7 @@ from tfdflow.model.replies import Classification, Finding, Verdict
 from tfdflow.model.text import one_line
 
 EVENTS: dict[str, type["Event"]] = {}
+PROPOSALS_PER_REPLY = 10
 RunState = Literal["running", "paused", "stopped", "waiting", "finished"]
 
 
@@ -139,6 +140,10 @@ class JobFinished(Event):
     """The task's head once the job's edits are merged in."""
     collided: bool = False
     """Its edits conflict with a parallel item's, so it is redone in series."""
+
+    @property
+    def proposals(self) -> list[dict[str, Any]]:
+        return list((self.outcome.answer.reply or {}).get("proposals", ()))[:PROPOSALS_PER_REPLY]
 
     def describe(self) -> str:
         fault = self.outcome.answer.fault

@@ -52,7 +52,10 @@ class TaskState:
     faults: dict[Key, list[Fault]] = field(default_factory=dict)
     """Since the last success."""
     open_jobs: dict[Key, events.JobStarted] = field(default_factory=dict)
-    finished_jobs: list[events.JobFinished] = field(default_factory=list)
+    proposals: list[dict[str, Any]] = field(default_factory=list)
+    """Follow-up work, from every reply."""
+    dropped: set[str] = field(default_factory=set)
+    """Paths whose edits were off limits or out of scope."""
     conversations: dict[tuple[str, str], tuple[str | None, Session]] = field(default_factory=dict)
     """For a node and its agent: the worktree and the session of the last call."""
     in_series: bool = False
@@ -197,7 +200,8 @@ class TaskState:
         key, answer = (event.node, event.item), event.outcome.answer
         started = self.open_jobs.pop(key)
         self.attempts[key] += 1
-        self.finished_jobs.append(event)
+        self.proposals += event.proposals
+        self.dropped.update(event.outcome.dropped)
         if answer.session:
             self.conversations[event.node, event.agent] = (event.outcome.worktree, answer.session)
         else:

@@ -52,8 +52,8 @@ async def _order(step: Step, commit: str) -> Order:
         deleted = [path for path, change in changes.items() if change == "D" and _TEST_FILE.search(path)]
         data["tests that this change deletes"] = "\n".join(deleted)
         directions.append("Each deleted test needs a good reason." * bool(deleted))
-    if state.team and (dropped := {path for job in state.finished_jobs for path in job.outcome.dropped}):
-        data["edits that the host refused as out of scope"] = "\n".join(sorted(dropped))
+    if state.team:
+        data["edits that the host refused as out of scope"] = "\n".join(sorted(state.dropped))
     if (earlier := state.earlier.get((step.name, step.item))) and earlier.commit:
         directions.append(
             "You have reviewed an earlier version. Check that your findings are met, then what has changed."

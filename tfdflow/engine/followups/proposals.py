@@ -14,7 +14,6 @@ from tfdflow.model.text import count, one_line
 from tfdflow.phases import triage
 from tfdflow.sidecar.database import OVER
 
-PER_REPLY = 10
 PER_TRIAGE = 30
 
 
@@ -31,14 +30,14 @@ class Proposals:
         self._worth_a_look, self._said_full = True, False
         self._ledger.listeners.append(self._observe)
         for state in self._ledger.states.values():  # a crash may have come between a reply and its proposals
-            for job in state.finished_jobs:
-                self._observe(job)
+            for proposal in state.proposals:
+                self._keep(state, Proposal(**proposal))
 
     def _observe(self, event: events.Event) -> None:
         if not (state := self._ledger.states.get(event.task)):
             return
-        if isinstance(event, events.JobFinished) and (reply := event.outcome.answer.reply):
-            for proposal in reply.get("proposals", [])[:PER_REPLY]:
+        if isinstance(event, events.JobFinished):
+            for proposal in event.proposals:
                 self._keep(state, Proposal(**proposal))
         elif isinstance(event, events.Landed) and state.spec.origin == "goal":
             self._decide(_key(state.spec.title), f"built as {state.id}")
