@@ -22,16 +22,16 @@ def scale(sizes: list[str]) -> None:
 
 
 def job_start(sizes: list[str]) -> None:
-    heading("From a job's journal entry to its agent's start, with a warm pool", "Files", "Median", "Slowest")
+    """The pool is warm once it has stopped growing."""
+    heading("From a job's journal entry to its agent's start, with a warm pool", "Files", "Jobs", "Median", "Slowest")
     for count in map(int, sizes or (20, 20_000)):
         files = {f"lib/{n // 100}/{n}.txt": f"File {n}\n" * 100 for n in range(count)}
         with project(chain(6), Weather(), files) as scratch:
             scratch.run()
             began = {call.step: call.began for call in scratch.calls()}
-            worktrees = {event["job"]: event["outcome"]["worktree"] for event in scratch.events("JobFinished")}
-            waits, used = [], set()
-            for job in scratch.events("JobStarted"):
-                if worktrees[job["job"]] in used:
-                    waits.append(began[job["task"], job["node"], job["item"]] - job["at"])
-                used.add(worktrees[job["job"]])
-        row(count, f"{statistics.median(waits):.2f} s", f"{max(waits):.2f} s")
+            first_ends: dict[str, float] = {}
+            for job in scratch.events("JobFinished"):
+                first_ends.setdefault(job["outcome"]["worktree"], job["at"])
+            warm = [job for job in scratch.events("JobStarted") if job["at"] > max(first_ends.values())]
+            waits = [began[job["task"], job["node"], job["item"]] - job["at"] for job in warm]
+        row(count, len(waits), f"{statistics.median(waits):.2f} s", f"{max(waits):.2f} s")
