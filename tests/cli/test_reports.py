@@ -71,7 +71,8 @@ def test_a_shift_from_a_dead_coordinator_to_the_merge(workshop):
     shop.wait_for_output(following, "| thinking")
     shop.release("build")
     followed = shop.finish(following)
-    assert followed.index("thinking") < followed.rindex("gates: green") < followed.index("1.1.3 landed as")
+    # A gate that it only rode along in may end after it has landed.
+    assert re.search(r"thinking.*gates: green.*1\.1\.3 landed as", followed, re.DOTALL)
     assert "out of luck" in shop.tfdflow("logs", "--job", re.search(r"job (\S+)", followed)[1])
     closing = shop.finish(resumed)
     assert ": finished.\nTasks  4 landed\n" in closing
