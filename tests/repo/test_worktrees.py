@@ -124,6 +124,31 @@ def test_jobs_share_no_stash_branch_config_or_exclusion_but_keep_the_tags_and_th
         assert (outcome.excerpt.splitlines(), outcome.changed) == (["from.setup yes", "v1"], ("work",))
 
 
+def test_edits_left_in_a_stash_are_rescued_as_patches_that_apply(workshop, bench):
+    shop = workshop(remote=False, files={"kept.txt": "old\n"})
+    for setting in ("color.ui always", "diff.noprefix true", "diff.external false"):
+        shop.git("config", "--global", *setting.split())
+    jobs = bench(shop)
+    assert not jobs.run("echo new > kept.txt; git stash -q; git stash pop -q").remarks
+
+    outcome = jobs.run("echo new > kept.txt; git stash -q; printf 'a\\0b' > new.bin; git stash -uq; touch work")
+
+    assert outcome.changed == ("work",)
+    for remark in outcome.remarks:
+        shop.git("apply", remark.partition(" saved in ")[2])
+    assert [(shop.repo / name).read_text() for name in ("kept.txt", "new.bin")] == ["new\n", "a\0b"]
+    assert not jobs.run("touch more", commit=outcome.commit).remarks
+
+
+@pytest.mark.parametrize(("access", "taken"), [("build", 0), ("read", -1)])
+def test_a_builder_takes_the_longest_idle_worktree_and_any_other_job_the_freshest(workshop, bench, access, taken):
+    jobs = bench(workshop(remote=False))
+    names = [jobs.run("true", access, release=False).worktree for _ in range(3)]
+    for job in jobs.executor.pool.leases():
+        jobs.executor.pool.release(job)
+    assert jobs.executor.pool.lease("run/task/next", access).name == names[taken]
+
+
 def test_a_jobs_own_git_gc_deletes_nobody_elses_work(workshop, bench):
     jobs = bench(workshop(remote=False))
     outcome = jobs.run("echo kept > work.txt")
@@ -184,7 +209,9 @@ def test_submodules_are_checked_out_and_edits_inside_one_are_rescued(workshop, b
     shop.commit({})
     jobs = bench(shop)
 
-    outcome = jobs.run("cat vendor/lib.txt; echo mine > vendor/lib.txt; touch outer.txt")
+    edit = "cat vendor/lib.txt; git -C vendor update-index --skip-worktree lib.txt; echo mine > vendor/lib.txt"
+    assert [jobs.run(edit, "gate").excerpt for _ in range(2)] == ["one", "one"]
+    outcome = jobs.run(f"{edit}; touch outer.txt")
     assert (outcome.excerpt, outcome.changed) == ("one", ("outer.txt",))
     [patch] = (shop.sidecar / "rescued").iterdir()
     assert "+mine" in patch.read_text()

@@ -13,8 +13,8 @@ from tfdflow.model.globs import matching
 from tfdflow.model.jobs import Job
 from tfdflow.repo.git import Git, GitError
 from tfdflow.repo.pool import number
-from tfdflow.repo.worktree import Worktree, literal, remove_tree
-from tfdflow.sidecar.files import tail, write_atomically
+from tfdflow.repo.worktree import Worktree, literal
+from tfdflow.sidecar.files import remove_tree, tail, write_atomically
 
 PORTS_PER_JOB = 50
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfdflow.repo.pool import Pool
-from tfdflow.repo.worktree import remove_tree
 from tfdflow.sidecar import locks
 from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar.files import remove_tree
 
 _HOLDER = "_gc/worktree"
 _ABANDONED_SECONDS = 3600

@@ -77,7 +77,8 @@ class Clone:
         draft = self.sidecar.root / "clone.draft"
         shutil.rmtree(draft, ignore_errors=True)
         options = [f"--config={key}={value}" for key, value in _CLONE_SETTINGS.items()]
-        outside = Git(self.sidecar.root, [*self.settings_without_origin, ("clone.defaultRemoteName", "origin")])
+        settings = [*self.settings_without_origin, ("clone.defaultRemoteName", "origin")]
+        outside = Git(self.sidecar.root, settings, GIT_DEFAULT_REF_FORMAT="files")  # worktrees' refs are read as files
         outside("clone", "--quiet", "--bare", "--dissociate", "--template=", *options, "--", source, str(draft))
         outside("config", "--file", str(draft / "config"), "--remove-section", "remote.origin")
         draft.rename(self.sidecar.clone)

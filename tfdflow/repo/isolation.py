@@ -3,32 +3,81 @@
 import os
 import shutil
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from tfdflow.repo.git import Git
+from tfdflow.sidecar.files import remove_tree, write_atomically
 
 Stamps = list[tuple[str, int, int]]
-_COPIED = ("HEAD", "config", "packed-refs", "info", "reftable")
+_COPIED = ("HEAD", "packed-refs", "info")
 _SHARED = ("objects", "shallow", "lfs")
 
 
-def make_common_folder(folder: Path, clone: Path) -> None:
+class Seal:
+    """Shows whether a file or folder has been written to. It is never stored, since a power cut may damage files."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = str(path)
+        self._stamps: Stamps | None = None
+
+    def affix(self) -> None:
+        self._stamps = _stamps(self._path)
+
+    def is_intact(self) -> bool:
+        return self._stamps == _stamps(self._path)
+
+
+def _stamps(path: str) -> Stamps:
+    """On strings, since it runs twice for each job and `pathlib` would cost more than the system calls."""
+    try:
+        own = os.lstat(path)
+    except FileNotFoundError:
+        return []
+    within = sorted(os.listdir(path)) if stat.S_ISDIR(own.st_mode) else []  # noqa: PTH208
+    return [(path, own.st_ino, own.st_ctime_ns), *(stamp for name in within for stamp in _stamps(f"{path}/{name}"))]
+
+
+class CommonFolder:
     """Git's worktrees share their stash, branches and config, so one job could pop what another has stashed.
 
-    `folder` stands in for the clone as one worktree's common folder, and shares only the objects.
+    This stands in for the clone as one worktree's common folder, and shares only the objects.
     """
-    (folder / "refs").mkdir(parents=True)
-    for source in (clone / name for name in _COPIED):
-        if source.is_dir():
-            shutil.copytree(source, folder / source.name)
-        elif source.exists():
-            shutil.copyfile(source, folder / source.name)
-    (clone / "lfs").mkdir(exist_ok=True)  # LFS cannot make it through a link
-    for name in _SHARED:
-        (folder / name).symlink_to(os.path.relpath(clone / name, folder))
-    # The job's refs do not reach the work of others, so no `git gc` of its own may delete an object.
-    with (folder / "config").open("a") as config:
-        config.write("[extensions]\n\tpreciousObjects = true\n")
+
+    def __init__(self, admin: Path, clone: Path) -> None:
+        self._admin, self._clone = admin, clone
+        self.path, self._kept_config = admin / "common", admin / "config.set-up"
+        self.seal = Seal(self.path)
+
+    def keep_config(self) -> None:
+        """Each renewal starts from the config as it is now."""
+        with suppress(FileNotFoundError):
+            shutil.copyfile(self.path / "config", self._kept_config)
+
+    def has_stash(self) -> bool:
+        return (self.path / "logs/refs/stash").exists()
+
+    def renew(self) -> None:
+        for path in (self.path, self._admin / "config.worktree"):
+            remove_tree(path)
+        (self.path / "refs").mkdir(parents=True)
+        for source in (self._clone / name for name in _COPIED):
+            if source.is_dir():
+                shutil.copytree(source, self.path / source.name)
+            elif source.exists():
+                shutil.copyfile(source, self.path / source.name)
+        (self._clone / "lfs").mkdir(exist_ok=True)  # LFS cannot make it through a link
+        for name in _SHARED:
+            (self.path / name).symlink_to(os.path.relpath(self._clone / name, self.path))
+        (self.path / "config").write_bytes(self._config())
+        # Every fetch into the clone reads this file, and fails if it is empty.
+        write_atomically(self._admin / "commondir", f"{self.path.name}\n", sync=True)
+
+    def _config(self) -> bytes:
+        if self._kept_config.exists():
+            return self._kept_config.read_bytes()
+        # The job's refs do not reach the work of others, so no `git gc` of its own may delete an object.
+        return (self._clone / "config").read_bytes() + b"[extensions]\n\tpreciousObjects = true\n"
 
 
 def unhide_files(git: Git) -> None:
@@ -40,13 +89,3 @@ def unhide_files(git: Git) -> None:
         skipped = [entry[2:] for entry in hidden if entry[:1] in b"Ss"]
         if missing := [path for path in skipped if not os.path.lexists(git.folder / os.fsdecode(path))]:
             git("checkout-index", "-z", "--stdin", stdin=b"\0".join(missing))
-
-
-def stamps(path: Path) -> Stamps:
-    """Differs after any write to a file, or within a folder."""
-    try:
-        own = path.lstat()
-    except FileNotFoundError:
-        return []
-    within = sorted(path.iterdir()) if stat.S_ISDIR(own.st_mode) else []
-    return [(path.name, own.st_ino, own.st_ctime_ns), *(stamp for each in within for stamp in stamps(each))]

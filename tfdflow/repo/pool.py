@@ -34,11 +34,8 @@ class Pool:
         return next((name for name, worktree in self._worktrees.items() if worktree.holds(commit)), None)
 
     def names(self) -> set[str]:
-        return {
-            entry.removesuffix(_LEASE)
-            for entry in (path.name for path in self.folder.iterdir())
-            if entry.endswith(_LEASE) or "." not in entry
-        }
+        entries = os.listdir(self.folder)  # noqa: PTH208
+        return {entry.removesuffix(_LEASE) for entry in entries if entry.endswith(_LEASE) or "." not in entry}
 
     def leases(self) -> dict[str, str]:
         """Each job that holds a worktree, with the worktree's name."""
@@ -57,8 +54,10 @@ class Pool:
                 return self.worktree(leases[job])
             of_kind = {name for name in names if name.startswith(f"{kind}-")}
             if free := of_kind.difference(leases.values()):
-                # The longest idle, so that a task finds its own worktree, and its conversation, still free.
-                name = prefer if prefer in free else min(free, key=lambda name: (self._last_leased.get(name, 0), name))
+                # A builder takes the longest idle, so that another task finds its own, and its conversation, free.
+                # Any other job takes the freshest, in which the checkout has least to write.
+                by_age = sorted(free, key=lambda name: (self._last_leased.get(name, 0), name))
+                name = prefer if prefer in free else by_age[0 if kind == "build" else -1]
             elif shutil.disk_usage(self.folder).free < free_disk_gb * 1e9 and any(
                 name in of_kind and self._will_end(holder, job) for holder, name in leases.items()
             ):

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from tfdflow.repo.clone import NETWORK_SECONDS, Clone
-from tfdflow.repo.git import Git
+from tfdflow.repo.git import Git, GitError
+from tfdflow.repo.isolation import unhide_files
 
 
 @dataclass(frozen=True)
@@ -37,23 +39,35 @@ def check_out(clone: Clone, worktree: Path, known: Path) -> None:
         known.write_bytes(listing)
     # The origin has resolved the relative URLs. Further down it would pass for each submodule's own.
     git = Git(worktree, clone.settings_without_origin)
+    _unhide_within(git)
     git("submodule", "--quiet", "update", "--init", "--recursive", "--force", seconds=NETWORK_SECONDS)
     git("submodule", "--quiet", "foreach", "--recursive", "git clean -ffdq")
 
 
-def edits_in(outer: Git, commit: str) -> Iterator[Edits]:
-    """In the submodules of `outer` at any depth, against what `commit` records."""
+def _checked_out(outer: Git) -> Iterator[tuple[str, Git]]:
     for path in declared(outer):
         folder = outer.folder / path
-        if not (folder / ".git").exists() or not folder.resolve().is_relative_to(outer.folder.resolve()):
-            continue
-        git = Git(folder, outer.settings)
+        if (folder / ".git").exists() and folder.resolve().is_relative_to(outer.folder.resolve()):
+            yield path, Git(folder, outer.settings)
+
+
+def _unhide_within(outer: Git) -> None:
+    for _, git in _checked_out(outer):
+        unhide_files(git)
+        _unhide_within(git)
+
+
+def edits_in(outer: Git, commit: str) -> Iterator[Edits]:
+    """In the submodules of `outer` at any depth, against what `commit` records."""
+    for path, git in _checked_out(outer):
         recorded = outer.ask("rev-parse", "--verify", "--quiet", f"{commit}:{path}")
         recorded = recorded or git("hash-object", "-t", "tree", os.devnull)
         unpublished = git.ask("rev-list", "-1", "HEAD", "--not", "--remotes", recorded) != ""
         since = recorded if unpublished else "HEAD"
         yield from edits_in(git, since)
-        git.attempt("add", "--all")
+        with suppress(GitError):  # a damaged submodule must not cost the work outside it
+            unhide_files(git)
+            git("add", "--all")
         patch = git.attempt("diff-index", "--cached", "--binary", "--ignore-submodules", since).out
         if patch or unpublished:
-            yield Edits(folder, patch, unpublished)
+            yield Edits(git.folder, patch, unpublished)

@@ -3,9 +3,7 @@
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,17 +11,18 @@ from tfdflow.model.text import one_line, slug
 from tfdflow.repo import submodules
 from tfdflow.repo.clone import Clone
 from tfdflow.repo.git import Git, GitError
-from tfdflow.repo.isolation import Stamps, make_common_folder, stamps, unhide_files
+from tfdflow.repo.isolation import CommonFolder, Seal, unhide_files
 from tfdflow.sidecar import locks
-from tfdflow.sidecar.files import write_atomically
+from tfdflow.sidecar.files import remove_tree
 
 # `checkout --force` clears none of these.
 _LEFT_HALF_WAY = {"index.lock", "HEAD.lock", "rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG", "locked"}
 # It does clear these.
 _LEFT_OPEN = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 _LINK_MODE = "160000"
-_SET_UP_CONFIG = "config.set-up"
 _MAX_LISTED = 1000
+# Whatever the user's config says, so that `git apply` takes it.
+_PLAIN_PATCH = ("--no-color", "--no-ext-diff", "--no-textconv", "--unified=3", "--src-prefix=a/", "--dst-prefix=b/")
 
 
 @dataclass(frozen=True)
@@ -41,21 +40,14 @@ class Worktree:
         self._admin = clone.sidecar.clone / "worktrees" / path.name
         # Named outright, so that a job which damages `.git` cannot send the host to another repository.
         self.git = Git(path, clone.git.settings, GIT_DIR=str(self._admin), GIT_WORK_TREE=str(path))
-        self._index, self._common = self._admin / "index", self._admin / "common"
-        # What this process knows is never stored, since a power cut may damage the files.
-        self._as_left: dict[Path, Stamps] = {}
+        self._index, self._common = self._admin / "index", CommonFolder(self._admin, clone.sidecar.clone)
+        self._index_seal = Seal(self._index)
         self._snapped: str | None = None
         """The last snapshot, if it took all that is here."""
 
     def holds(self, commit: str) -> bool:
         """Whether it is as the snapshot of `commit` left it. Any other run that used it has rewritten the index."""
-        return self._snapped == commit and self._is_as_left(self._index)
-
-    def _is_as_left(self, path: Path) -> bool:
-        return self._as_left.get(path) == stamps(path)
-
-    def _remember(self, *paths: Path) -> None:
-        self._as_left |= {path: stamps(path) for path in paths}
+        return self._snapped == commit and self._index_seal.is_intact()
 
     def is_sound(self) -> bool:
         try:
@@ -81,38 +73,32 @@ class Worktree:
     def reset(self, commit: str, *, spare: Sequence[str], keep_ignored: bool) -> None:
         """Make it a clean checkout of `commit`, but for the untracked files that match `spare`."""
         goes_on, self._snapped = keep_ignored and self.holds(commit), None
-        if not self._is_as_left(self._common):
-            self._renew_common_folder()
+        if not self._common.seal.is_intact():
+            self._common.renew()
         if goes_on:  # as for a task's next work item, which is spared two scans of the whole tree
             self.git("update-ref", "--no-deref", "HEAD", commit)
         else:
             self._check_out(commit)
             self.git("clean", "-ffdq" if keep_ignored else "-ffdxq", *(f"--exclude={glob}" for glob in spare))
-        submodules.check_out(self.clone, self.path, self._common / "gitmodules")
-        self._remember(self._index, self._common)
+        submodules.check_out(self.clone, self.path, self._common.path / "gitmodules")
+        self._seal()
 
     def settle(self, commit: str) -> None:
         """After `setup`: its git config is kept for later jobs, and its edits to tracked files are undone."""
-        with suppress(FileNotFoundError):
-            shutil.copyfile(self._common / "config", self._admin / _SET_UP_CONFIG)
+        self._common.keep_config()
         self._check_out(commit)
-        self._remember(self._index, self._common)
+        self._seal()
 
-    def _renew_common_folder(self) -> None:
-        for path in (self._common, self._admin / "config.worktree"):
-            remove_tree(path)
-        make_common_folder(self._common, self.clone.sidecar.clone)
-        if (self._admin / _SET_UP_CONFIG).exists():
-            shutil.copyfile(self._admin / _SET_UP_CONFIG, self._common / "config")
-        # Every fetch into the clone reads this file, and fails if it is empty.
-        write_atomically(self._admin / "commondir", f"{self._common.name}\n", sync=True)
+    def _seal(self) -> None:
+        self._index_seal.affix()
+        self._common.seal.affix()
 
     def _check_out(self, commit: str) -> None:
         self._unhide()
         self.git("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
 
     def _unhide(self) -> None:
-        if self._index.exists() and not self._is_as_left(self._index):
+        if self._index.exists() and not self._index_seal.is_intact():
             unhide_files(self.git)
 
     def untracked(self) -> list[str]:
@@ -143,12 +129,17 @@ class Worktree:
         for edits in submodules.edits_in(self.git, parent):
             path = edits.folder.relative_to(self.path).as_posix()
             strays |= {path} & changes.keys() if edits.unpublished else set()
-            remarks += [self._rescue(path, edits.patch, message)] if edits.patch else []
+            if edits.patch:
+                file = self._rescue(f"{message} {path}", edits.patch)
+                remarks.append(f"edits inside the submodule {one_line(path)} cannot land, and are saved in {file}")
+        for patch in self._stashed():
+            file = self._rescue(f"{message} stash", patch)
+            remarks.append(f"edits left in the agent's stash are not committed, and are saved in {file}")
         if dropped := sorted({*unwanted(changes), *strays}):
             self._on_paths(dropped, "reset", "--quiet", parent)
         changed = tuple(sorted(changes.keys() - set(dropped)))
         commit = self.clone.commit(self.git("write-tree"), parent, message=message) if changed else parent
-        self._remember(self._index)
+        self._index_seal.affix()
         if not (dropped or remarks or any((self._admin / name).exists() for name in _LEFT_OPEN)):
             self._snapped = commit
         return Snapshot(commit, changed, tuple(dropped), tuple(remarks))
@@ -207,27 +198,17 @@ class Worktree:
             self._on_paths(disputed, "restore", "--staged", "--worktree", f"--source={theirs}")
         return True
 
-    def _rescue(self, path: str, patch: bytes, message: str) -> str:
-        name = f"{slug(f'{message} {path}', 80)}-{hashlib.sha256(patch).hexdigest()[:8]}.patch"
-        file = self.clone.sidecar.root / "rescued" / name
+    def _stashed(self) -> list[bytes]:
+        """As patches. An agent may be cut off between `git stash` and `git stash pop`."""
+        stashes = self._common.has_stash() and self.git.ask("rev-list", "--walk-reflogs", "refs/stash")
+        show = ("stash", "show", "--include-untracked", "--binary", *_PLAIN_PATCH)
+        return [self.git.attempt(*show, stash).out for stash in (stashes or "").split()]
+
+    def _rescue(self, title: str, patch: bytes) -> Path:
+        file = self.clone.sidecar.root / "rescued" / f"{slug(title, 80)}-{hashlib.sha256(patch).hexdigest()[:8]}.patch"
         file.parent.mkdir(exist_ok=True)
         file.write_bytes(patch)
-        return f"edits inside the submodule {one_line(path)} cannot land, and are saved in {file}"
-
-
-def remove_tree(path: Path) -> None:
-    """Also where a tool made its folders read-only, as Go does with its module cache."""
-    if path.is_symlink() or path.is_file():
-        return path.unlink()
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        path.chmod(0o700)
-        for parent, folders, _ in os.walk(path):
-            for folder in (Path(parent, name) for name in folders):
-                if not folder.is_symlink():
-                    folder.chmod(0o700)
-        shutil.rmtree(path)
-    return None
+        return file
 
 
 def literal(path: str) -> str:

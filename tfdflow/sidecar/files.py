@@ -1,6 +1,7 @@
 """Small file operations that must be right after a crash."""
 
 import os
+import shutil
 from pathlib import Path
 
 from tfdflow.model.errors import UserError
@@ -41,3 +42,18 @@ def tail(path: Path, size: int) -> str:
             return file.read(size).decode(errors="replace")
     except FileNotFoundError:
         return ""
+
+
+def remove_tree(path: Path) -> None:
+    """Also where a tool made its folders read-only, as Go does with its module cache."""
+    if path.is_symlink() or path.is_file():
+        return path.unlink()
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        path.chmod(0o700)
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+        shutil.rmtree(path)
+    return None

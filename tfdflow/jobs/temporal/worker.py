@@ -29,7 +29,7 @@ from tfdflow.model.base import Data
 from tfdflow.model.calls import Answer, Fault
 from tfdflow.model.errors import UserError
 from tfdflow.model.jobs import Job, Outcome
-from tfdflow.repo.worktree import remove_tree
+from tfdflow.sidecar.files import remove_tree
 
 KEEP_SECONDS = 14 * 86400
 """How long a run's logs stay after its last job here."""
