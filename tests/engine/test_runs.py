@@ -65,6 +65,20 @@ def test_a_dry_run_forecasts_from_the_tasks_that_have_landed(workshop):
     assert forecast["seconds"] > 0
 
 
+def test_a_dry_run_forecasts_no_call_for_a_node_that_past_tasks_had_no_use_for(workshop):
+    shop = workshop(chain(2))
+    shop.workflow("""
+        scope: {phase: plan, role: scoper, reply: brief}
+        research: {phase: plan, role: researcher, reply: brief, each: topic, needs: [scope]}
+        build: {phase: implement, role: engineer, needs: [research]}
+        gate: {phase: gate, needs: [build], revise: build}
+        integrate: {phase: integrate, needs: [gate], revise: build}
+    """)
+    shop.on(node="scope", reply={"summary": "Nothing to look into", "topics": []})
+    shop.run("--task", "1.1.1")
+    assert json.loads(shop.run("--dry-run", "--json"))["forecast"]["calls"] == len(shop.calls(kind="agent")) == 2
+
+
 def test_a_dry_run_for_workers_says_what_is_pushed_and_refuses_a_label_that_routes_nothing(workshop):
     shop = workshop(executor={"temporal": "127.0.0.1:1", "labels": {"gates": "big"}})
     assert "unreviewed commits are pushed to origin" in " ".join(shop.run("--dry-run").split())

@@ -151,7 +151,7 @@ def test_scopes_called_disjoint_share_no_file(first, second):
 )
 def test_the_lower_bound_of_six_tasks_with_one_second_jobs(chained, parallel, lookahead, seconds):
     needs = {str(task): [str(task - 1)] * (chained and task > 0) for task in range(6)}
-    loads = forecast.plain_loads(ROADMAP, 1, 1) | ({"build": forecast.Load(3, 3, 1)} if parallel else {})
+    loads = forecast.plain_loads(ROADMAP, forecast.Pace(1, 1)) | ({"build": forecast.Load(3, 3, 1)} if parallel else {})
     effort = forecast.effort(ROADMAP, loads)
     assert effort.calls == 8
     assert (
@@ -162,6 +162,6 @@ def test_the_lower_bound_of_six_tasks_with_one_second_jobs(chained, parallel, lo
 
 @pytest.mark.parametrize(("shared", "slots", "seconds"), [(True, 1, 17), (False, 1, 60), (False, 2, 30)])
 def test_gate_slots_bound_a_run_only_where_gates_are_not_shared(shared, slots, seconds):
-    effort = forecast.effort(ROADMAP, forecast.plain_loads(ROADMAP, 1, 10), shared_gates=shared)
+    effort = forecast.effort(ROADMAP, forecast.plain_loads(ROADMAP, forecast.Pace(1, 10)), shared_gates=shared)
     needs, limits = dict.fromkeys("abcdef", ()), Limits(tasks=8, agents=16, gates=slots)
     assert forecast.lower_bound(needs, dict.fromkeys(needs, effort), limits, lookahead=True) == seconds

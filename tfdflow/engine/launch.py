@@ -183,15 +183,16 @@ def _hold_for_survivors(launch: Launch, tasks: set[str]) -> None:
 def _forecast(launch: Launch, database: Database) -> None:
     charter, roadmap = launch.charter, launch.site.tip.roadmap
     config = charter.config
-    efforts, usual_calls, has_past = {}, {}, False
+    efforts, usual_calls, pace = {}, {}, forecast.past_pace(database)
     for name in {task.workflow for task in launch.tasks}:
         workflow = charter.workflows[name]
-        plain, past = forecast.plain_loads(workflow), forecast.past_loads(database, workflow)
-        efforts[name] = forecast.effort(workflow, past or plain, shared_gates=config.land != "pr")
-        usual_calls[name], has_past = max(efforts[name].calls, forecast.effort(workflow, plain).calls), bool(past)
+        plain = forecast.plain_loads(workflow, pace or forecast.Pace())
+        loads = plain | forecast.past_loads(database, workflow)
+        efforts[name] = forecast.effort(workflow, loads, shared_gates=config.land != "pr")
+        usual_calls[name] = max(efforts[name].calls, forecast.effort(workflow, plain).calls)
     by_task = {task.id: efforts[task.workflow] for task in launch.tasks if task.id not in launch.stuck}
     launch.calls = round(sum(effort.calls for effort in by_task.values()))
-    if has_past:
+    if pace:
         needs = {task: roadmap.needs[task] if roadmap else () for task in by_task}
         launch.seconds = forecast.lower_bound(needs, by_task, config.limits, lookahead=config.lookahead)
     # Stuck tasks count, since the roadmap may be mended. The floor lets a single task use all of its rounds.

@@ -1,6 +1,6 @@
 """A lower bound on a run's duration, and its number of calls. `--dry-run` and the benchmark share it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -41,39 +41,53 @@ class Load:
     """Less than `seconds` where its jobs ran side by side."""
 
 
-def plain_loads(workflow: Workflow, call_seconds: float = 0, gate_seconds: float = 0) -> dict[str, Load]:
+@dataclass(frozen=True)
+class Pace:
+    """The mean time of a call and of a gate, in seconds."""
+
+    call: float = 0
+    gate: float = 0
+
+
+def plain_loads(workflow: Workflow, pace: Pace) -> dict[str, Load]:
     """With work items in series and nothing sent back. Nodes with a `when` are taken not to apply."""
     loads = {}
     for name, node in workflow.nodes.items():
         skipped = node.when or node.phase == "integrate" or node.role == OPERATOR
         jobs = 0 if skipped else 1 if workflow.fans_out[name] == "task" else TYPICAL_ITEMS
-        each = gate_seconds if node.phase == "gate" else call_seconds
+        each = pace.gate if node.phase == "gate" else pace.call
         loads[name] = Load(jobs, jobs * each, (jobs if node.phase == "implement" else min(jobs, 1)) * each)
     return loads
 
 
-def past_loads(database: Database, workflow: Workflow) -> dict[str, Load] | None:
-    """The means of the last tasks that went through the workflow. If none has, any earlier call sets the pace."""
+def past_pace(database: Database) -> Pace | None:
     if not (call_seconds := database.value("SELECT total(seconds) / total(calls) FROM spend")):
         return None
-    loads = plain_loads(workflow, call_seconds, database.value("SELECT avg(seconds) FROM passes") or 0)
+    return Pace(call_seconds, database.value("SELECT avg(seconds) FROM passes") or 0)
+
+
+def past_loads(database: Database, workflow: Workflow) -> dict[str, Load]:
+    """The means of the last tasks that went through the workflow, if any has. Gates are the run's, not a task's."""
     query = """SELECT tasks.run, id FROM tasks CROSS JOIN events INDEXED BY events_by_task
                ON events.run = tasks.run AND task = id AND kind = 'TaskAdded'
                WHERE status IN ('landed', 'done') AND json_extract(body, '$.spec.workflow') = ?
                ORDER BY tasks.rowid DESC LIMIT ?"""
-    tasks = database.rows(query, workflow.name, RECALLED_TASKS)
+    if not (tasks := database.rows(query, workflow.name, RECALLED_TASKS)):
+        return {}
     query = """SELECT json_extract(body, '$.node'), at, coalesce(json_extract(body, '$.outcome.seconds'), 0)
                FROM events INDEXED BY events_by_task WHERE run = ? AND task = ? AND kind = 'JobFinished' ORDER BY seq"""
-    times: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    jobs: Counter[str] = Counter()
+    seconds: dict[str, float] = defaultdict(float)
+    spans: dict[str, float] = defaultdict(float)
     for task in tasks:
         last_end: dict[str, float] = {}
-        for name, end, seconds in database.rows(query, *task):
-            times[name].append((seconds, min(seconds, end - last_end.get(name, 0))))
+        for name, end, took in database.rows(query, *task):
+            jobs[name] += 1
+            seconds[name] += took
+            spans[name] += min(took, end - last_end.get(name, 0))
             last_end[name] = end
-    for name in [name for name, node in workflow.nodes.items() if tasks and node.phase != "gate"]:
-        seconds, span = (sum(job[column] for job in times[name]) for column in (0, 1))
-        loads[name] = Load(len(times[name]) / len(tasks), seconds / len(tasks), span / len(tasks))
-    return loads
+    count, names = len(tasks), [name for name, node in workflow.nodes.items() if node.phase != "gate"]
+    return {name: Load(jobs[name] / count, seconds[name] / count, spans[name] / count) for name in names}
 
 
 def effort(workflow: Workflow, loads: Mapping[str, Load], *, shared_gates: bool = True) -> Effort:
