@@ -36,4 +36,4 @@ def test_errors_in_hand_written_input_show_what_to_write(root):
     assert f"Cite memo.txt as ../{s.MEMO.path}" in done.stderr
     record = json.dumps({"actor": "user", "question": "Why?", "answer": "Because."})
     done = s.cli(root, "wiki", "record-query", "--team-id", s.TEAM, "--record", "-", stdin=record)
-    assert "actor: expected the keys type and id" in done.stderr
+    assert "actor: expected keys and values here, such as type and id" in done.stderr

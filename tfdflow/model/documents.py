@@ -109,10 +109,16 @@ def validated(model: type[M], data: Any, name: str, line_of: Callable[[Location]
             if problem["type"] == "extra_forbidden":
                 message = _unknown_key(str(location[-1]), model)
             elif problem["type"] == "model_type":
-                message = "expected keys and values here"
+                message = _not_a_mapping(problem["ctx"]["class_name"], model)
             place = f"{name}:{line_of(location)}" if line_of else name
             lines.append(": ".join(filter(None, [place, ".".join(map(str, location)), message])))
         raise UserError("\n".join(lines), f"Correct {name} and try again.") from None
+
+
+def _not_a_mapping(part: str, model: type[BaseModel]) -> str:
+    schema = model.model_json_schema()
+    keys = list(schema.get("$defs", {}).get(part, schema).get("properties", ()))
+    return f"expected keys and values here, such as {' and '.join(keys[:2])}"
 
 
 def _unknown_key(key: str, model: type[BaseModel]) -> str:

@@ -42,13 +42,6 @@ class Actor(Declared):
     type: Literal["user", "coordinator", "member"]
     id: Id
 
-    @model_validator(mode="before")
-    @classmethod
-    def _has_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict | cls):
-            raise ValueError('expected the keys type and id, as in {"type": "user", "id": "user"}')
-        return data
-
     @property
     def label(self) -> str:
         return f"the {self.type}" if self.id == self.type else f"{self.type} {self.id}"
