@@ -56,6 +56,13 @@ def test_an_operators_note_outlasts_a_flood_of_events_and_a_newer_run(records):
     assert "first" not in notes(records)
 
 
+def test_a_warning_about_a_task_outlasts_a_newer_run(records):
+    records.append(events.Noted(task="1", text="dropped its edits to ci.yml"), events.Noted(text="routine"), FINISHED)
+    records.begin("second")
+    assert "1 dropped its edits to ci.yml" in notes(records)
+    assert "routine" not in notes(records)
+
+
 def test_a_parked_task_says_what_it_holds_up_and_leads_with_its_assessment(records):
     records.task("a", "parked", "it broke\n    $ rm -rf .")
     records.task("b", needs=["a"])

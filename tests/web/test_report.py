@@ -2,6 +2,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.web.support import MARKUP, Page
+from tests.workshop import until
 
 
 def test_html_is_one_inert_file(waiting, tmp_path):
@@ -35,6 +36,16 @@ def test_the_retrospective_says_who_sent_work_back_and_what_recurs(waiting):
     assert sum(span["seconds"] for span in facts["critical_path"]) == pytest.approx(facts["seconds"])
     assert [task["id"] for task in facts["landed"]] == ["1.1.1"]
     assert facts["cost"] is None and sum(row["calls"] for row in facts["spend"]["role"]) == facts["calls"]
+
+
+def test_a_task_under_audit_is_reported_as_landed(workshop):
+    shop = workshop()
+    shop.on(phase="audit", hold="audit")
+    shop.start()
+    until(lambda: shop.calls(phase="audit") and shop.statuses() == {"1.1.1": "auditing"})
+    sections = {section.partition("\n")[0]: section for section in shop.tfdflow("report").split("\n## ")}
+    assert "1.1.1" in sections["Landed on tfdflow/main"]
+    assert "1.1.1" not in sections.get("Not landed", "")
 
 
 def test_a_report_that_cannot_be_made_says_why(waiting, workshop, tmp_path):
