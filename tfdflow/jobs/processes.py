@@ -73,10 +73,14 @@ class Processes:
     async def run(self, prefix: Path, command: Command) -> Ending:
         """Start the command unless it was ever started, and wait for its end."""
         lock = Path(f"{prefix}.lock")
-        if not (begun := lock.exists()) and prefix.with_name(guardian.CANCELLED).exists():
-            return Ending(-1, guardian.CANCELLED)
-        if begun or not await self._hear_back(self._start(prefix, lock, command)):
+        if lock.exists():
             await self._await_guardian(lock)
+        elif prefix.with_name(guardian.CANCELLED).exists():
+            return Ending(-1, guardian.CANCELLED)
+        else:
+            line = self._start(prefix, lock, command)
+            if not await self._hear_back(line):
+                await self._await_guardian(lock)
         try:
             return Ending(**json.loads(Path(f"{prefix}.exit").read_bytes()))
         except (FileNotFoundError, ValueError):

@@ -31,8 +31,12 @@ async def has_something_to_land(step: Step) -> bool:
         return adds
     if state.spec.origin == "host":
         return True  # it lands only files that the host writes
-    changes = await run_sync(step.run.clone.changes, state.base, state.head) if state.base and state.head else {}
-    if changes:
+    if await _changes_files(step):
         return True
     said = "\n".join(reply.get("summary", "") for reply in state.replies(state.workflow.builders))
     return step.is_approved("no change", "it changes nothing; approve to mark it done all the same", said)
+
+
+async def _changes_files(step: Step) -> bool:
+    base, head = step.state.base, step.state.head
+    return bool(await run_sync(step.run.clone.changes, base, head)) if base and head else False
