@@ -1,4 +1,4 @@
-"""`make bench` runs every part. `make bench ARGS="even chain weaver"` runs one, on the graphs or sizes named."""
+"""`make bench` runs every part. `make bench ARGS="even chain weaver"` runs one, on the graphs, seeds or sizes named."""
 
 import sys
 
@@ -6,6 +6,7 @@ from bench import cluster, commands, host, schedules
 
 PARTS = {
     "even": schedules.even,
+    "generated": schedules.generated,
     "independent": schedules.independent,
     "no-lookahead": schedules.no_lookahead,
     "rough": schedules.rough,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shlex
 import subprocess
 import sys
@@ -30,6 +31,17 @@ def wide(count: int) -> Graph:
 
 def chain(count: int) -> Graph:
     return {f"2.1.{n}": [f"2.1.{n - 1}"] * (n > 1) for n in range(1, count + 1)}
+
+
+def random_graph(seed: int) -> Graph:
+    """Each seed draws its own size, share of independent tasks, and how far back a task's needs may lie."""
+    chance = random.Random(seed)
+    tasks, independent, reach = list(wide(chance.randint(25, 110))), chance.uniform(0.05, 0.4), chance.randint(3, 25)
+    graph: Graph = {}
+    for place, task in enumerate(tasks):
+        earlier = tasks[max(0, place - reach) : place] if chance.random() > independent else []
+        graph[task] = chance.sample(earlier, min(len(earlier), chance.choice((1, 1, 2, 3))))
+    return graph
 
 
 def real_graphs() -> dict[str, Graph]:

@@ -1,6 +1,6 @@
 """Whole runs, against the lower bound that `run --dry-run` also uses."""
 
-from bench.project import LIMITS, Graph, chain, heading, project, real_graphs, row, wide
+from bench.project import LIMITS, Graph, chain, heading, project, random_graph, real_graphs, row, wide
 from bench.scripts import Weather, least_effort
 from tfdflow.engine.scheduling.forecast import lower_bound
 from tfdflow.model.config import Limits
@@ -36,6 +36,12 @@ def _table(title: str, weather: Weather, names: list[str]) -> None:
 
 def even(names: list[str]) -> None:
     _table("Even: every call takes 1 s, and work items run in series", Weather(), names)
+
+
+def generated(seeds: list[str]) -> None:
+    heading("Even, on random graphs", *COLUMNS)
+    for seed in map(int, seeds or range(1, 7)):
+        measure(f"seed {seed}", random_graph(seed), Weather())
 
 
 def independent(names: list[str]) -> None:
