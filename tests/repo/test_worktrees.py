@@ -140,13 +140,13 @@ def test_edits_left_in_a_stash_are_rescued_as_patches_that_apply(workshop, bench
     assert not jobs.run("touch more", commit=outcome.commit).remarks
 
 
-@pytest.mark.parametrize(("access", "taken"), [("build", 0), ("read", -1)])
-def test_a_builder_takes_the_longest_idle_worktree_and_any_other_job_the_freshest(workshop, bench, access, taken):
+def test_a_job_takes_a_worktree_that_is_at_its_commit_or_else_the_longest_idle(workshop, bench):
     jobs = bench(workshop(remote=False))
-    names = [jobs.run("true", access, release=False).worktree for _ in range(3)]
+    commits = [jobs.run(f"touch {name}").commit for name in "abcd"]
+    names = [jobs.run("true", "read", commit=commit, release=False).worktree for commit in commits[:3]]
     for job in jobs.executor.pool.leases():
         jobs.executor.pool.release(job)
-    assert jobs.executor.pool.lease("run/task/next", access).name == names[taken]
+    assert [jobs.run("true", "read", commit=commits[n]).worktree for n in (1, 3)] == [names[1], names[0]]
 
 
 def test_a_jobs_own_git_gc_deletes_nobody_elses_work(workshop, bench):

@@ -42,8 +42,8 @@ class LocalExecutor:
         if outcome := stored(Outcome, folder / OUTCOME):
             return outcome
         folder.mkdir(parents=True, exist_ok=True)
-        prefer = job.affinity or self.pool.holding(job.commit)
-        while not (worktree := self.pool.lease(job.id, job.access, prefer, job.workspace.free_disk_gb)):
+        free_disk_gb = job.workspace.free_disk_gb
+        while not (worktree := self.pool.lease(job.id, job.access, job.commit, job.affinity, free_disk_gb)):
             await anyio.sleep(0.2)
         if job.call and job.call.session and worktree.name != job.affinity:
             job = job.model_copy(update={"call": job.call.model_copy(update={"session": None})})

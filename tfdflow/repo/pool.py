@@ -29,10 +29,6 @@ class Pool:
             self._worktrees[name] = Worktree(self._clone, self.folder / name)
         return self._worktrees[name]
 
-    def holding(self, commit: str) -> str | None:
-        """The worktree in which `commit` was made, if nothing has used it since."""
-        return next((name for name, worktree in self._worktrees.items() if worktree.holds(commit)), None)
-
     def names(self) -> set[str]:
         entries = os.listdir(self.folder)  # noqa: PTH208
         return {entry.removesuffix(_LEASE) for entry in entries if entry.endswith(_LEASE) or "." not in entry}
@@ -46,7 +42,9 @@ class Pool:
                     held[os.readlink(f"{self.folder}/{entry}")] = entry.removesuffix(_LEASE)  # noqa: PTH115
         return held
 
-    def lease(self, job: str, kind: str, prefer: str | None = None, free_disk_gb: float = 0) -> Worktree | None:
+    def lease(
+        self, job: str, kind: str, commit: str = "", prefer: str | None = None, free_disk_gb: float = 0
+    ) -> Worktree | None:
         """The job's worktree, or None while all are taken and the disk is too full for another."""
         with locks.held(self._clone.sidecar.lock("pool")):
             leases, names = self.leases(), self.names()
@@ -54,10 +52,7 @@ class Pool:
                 return self.worktree(leases[job])
             of_kind = {name for name in names if name.startswith(f"{kind}-")}
             if free := of_kind.difference(leases.values()):
-                # A builder takes the longest idle, so that another task finds its own, and its conversation, free.
-                # Any other job takes the freshest, in which the checkout has least to write.
-                by_age = sorted(free, key=lambda name: (self._last_leased.get(name, 0), name))
-                name = prefer if prefer in free else by_age[0 if kind == "build" else -1]
+                name = prefer if prefer in free else min(free, key=lambda name: self._rank(name, commit))
             elif shutil.disk_usage(self.folder).free < free_disk_gb * 1e9 and any(
                 name in of_kind and self._will_end(holder, job) for holder, name in leases.items()
             ):
@@ -69,6 +64,13 @@ class Pool:
             self._last_leased[name] = next(self._clock)
             self._link(name).symlink_to(job)
             return self.worktree(name)
+
+    def _rank(self, name: str, commit: str) -> tuple[bool, int, str]:
+        """First one that is at the commit already, as it has nothing to write.
+
+        Then the longest idle, so that a task finds its own worktree, and its conversation, still free.
+        """
+        return self.worktree(name).commit != commit, self._last_leased.get(name, 0), name
 
     def _will_end(self, holder: str, waiter: str) -> bool:
         """A dead run keeps its leases until it is resumed, so there is no use in waiting for those."""

@@ -42,12 +42,14 @@ class Worktree:
         self.git = Git(path, clone.git.settings, GIT_DIR=str(self._admin), GIT_WORK_TREE=str(path))
         self._index, self._common = self._admin / "index", CommonFolder(self._admin, clone.sidecar.clone)
         self._index_seal = Seal(self._index)
-        self._snapped: str | None = None
-        """The last snapshot, if it took all that is here."""
+        self.commit: str | None = None
+        """What this process last checked out or committed here."""
+        self._all_committed = False
+        """Whether the last snapshot took all that is here."""
 
-    def holds(self, commit: str) -> bool:
+    def _holds(self, commit: str) -> bool:
         """Whether it is as the snapshot of `commit` left it. Any other run that used it has rewritten the index."""
-        return self._snapped == commit and self._index_seal.is_intact()
+        return self._all_committed and self.commit == commit and self._index_seal.is_intact()
 
     def is_sound(self) -> bool:
         try:
@@ -72,7 +74,8 @@ class Worktree:
 
     def reset(self, commit: str, *, spare: Sequence[str], keep_ignored: bool) -> None:
         """Make it a clean checkout of `commit`, but for the untracked files that match `spare`."""
-        goes_on, self._snapped = keep_ignored and self.holds(commit), None
+        goes_on = keep_ignored and self._holds(commit)
+        self.commit, self._all_committed = commit, False
         if not self._common.seal.is_intact():
             self._common.renew()
         if goes_on:  # as for a task's next work item, which is spared two scans of the whole tree
@@ -140,8 +143,8 @@ class Worktree:
         changed = tuple(sorted(changes.keys() - set(dropped)))
         commit = self.clone.commit(self.git("write-tree"), parent, message=message) if changed else parent
         self._index_seal.affix()
-        if not (dropped or remarks or any((self._admin / name).exists() for name in _LEFT_OPEN)):
-            self._snapped = commit
+        self.commit = commit
+        self._all_committed = not (dropped or remarks or any((self._admin / name).exists() for name in _LEFT_OPEN))
         return Snapshot(commit, changed, tuple(dropped), tuple(remarks))
 
     def restage(self, paths: Iterable[str]) -> None:
