@@ -11,6 +11,7 @@ PARTS = {
     "no-lookahead": schedules.no_lookahead,
     "rough": schedules.rough,
     "scale": host.scale,
+    "cpu": host.cpu,
     "job-start": host.job_start,
     "commands": commands.every_command,
     "cluster": cluster.compare,

@@ -2,23 +2,34 @@
 
 import statistics
 
-from bench.project import chain, heading, project, row, wide
+from bench.project import Project, Timing, chain, heading, project, real_graphs, row, wide
 from bench.scripts import Weather
 
 FOLDERS = 100
+CPU = "Coordinator's CPU a job", "Its git commands' CPU a job"
+
+
+def _cpu(scratch: Project, timing: Timing) -> tuple[int, str, str]:
+    """The number of jobs, and each one's share of the CPU."""
+    jobs = len(scratch.calls()) + len(scratch.events("GateStarted"))
+    return jobs, f"{1000 * timing.own_cpu / jobs:.0f} ms", f"{1000 * timing.child_cpu / jobs:.0f} ms"
+
+
+def cpu(names: list[str]) -> None:
+    heading("Calls and gates of 1 s", "Graph", "Jobs", *CPU)
+    for name in names or ["corbusier"]:
+        with project(real_graphs()[name], Weather()) as scratch:
+            row(name, *_cpu(scratch, scratch.run()))
 
 
 def scale(sizes: list[str]) -> None:
     """The tree keeps its size, so that only the number of tasks differs. `job_start` varies the tree."""
-    columns = "Tasks", "Jobs", "Time a task", "Coordinator's CPU a job", "Its git commands' CPU a job", "Peak memory"
-    heading("Calls and gates that take no time", *columns)
+    heading("Calls and gates that take no time", "Tasks", "Jobs", *CPU, "Time a task", "Peak memory")
     files = {f"src/{folder}/{item}": "" for folder in range(FOLDERS) for item in "abc"}
     for tasks in map(int, sizes or (20, 200, 2000)):
         with project(wide(tasks), Weather(seconds=0, folders=FOLDERS), files) as scratch:
             timing = scratch.run()
-            jobs = len(scratch.calls()) + len(scratch.events("GateStarted"))
-        shares = timing.seconds / tasks, timing.own_cpu / jobs, timing.child_cpu / jobs
-        row(tasks, jobs, *(f"{1000 * share:.0f} ms" for share in shares), f"{timing.megabytes:.0f} MB")
+            row(tasks, *_cpu(scratch, timing), f"{1000 * timing.seconds / tasks:.0f} ms", f"{timing.megabytes:.0f} MB")
 
 
 def job_start(sizes: list[str]) -> None:
