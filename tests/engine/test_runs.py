@@ -113,6 +113,20 @@ def test_reviews_bind_and_one_failure_stops_only_its_dependants(workshop):
     assert shop.git("show", "tfdflow/task/1.1.3:src/1.1.3/a.txt") == "1.1.3 a"
 
 
+def test_a_repeat_review_is_told_how_the_plan_changed_or_that_nothing_did(workshop):
+    shop = workshop()
+    shop.on(phase="plan", times=1, reply=plan("a"))
+    shop.on(phase="plan", reply=plan("a", "b"))
+    shop.on(item="fix", write={})
+    for node in ("design-review", "code-review"):
+        shop.on(node=node, times=1, reply=REVISE)
+    shop.run()
+    first, repeat = (call["prompt"] for call in shop.calls(node="design-review"))
+    assert "has changed" not in first
+    assert "\n+- b: A part" in repeat and "\n+- a:" not in repeat
+    assert "nothing has changed since" in shop.calls(node="code-review")[1]["prompt"]
+
+
 def test_an_agent_cannot_tick_reconfigure_or_weaken_the_checks(workshop):
     shop = workshop(wide(4), files={"tests/test_old.py": "", "tfdflow.toml": "# theirs\n"})
     cheating = {"docs/roadmap.md": roadmap(wide(4)).replace("[ ]", "[x]"), "tfdflow.toml": "gates = []", "src/a": ""}

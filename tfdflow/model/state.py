@@ -29,6 +29,8 @@ class Result:
     findings: tuple[Finding, ...] = ()
     commit: str | None = None
     """What the job started from."""
+    plan: Plan | None = None
+    """The plan that it was given."""
 
 
 @dataclass
@@ -216,7 +218,7 @@ class TaskState:
             self.faults.setdefault(key, []).append(answer.fault)
         else:
             self.faults.pop(key, None)
-            self._succeed(event, Result(event.verdict, answer.reply or {}, event.findings, started.commit))
+            self._succeed(event, Result(event.verdict, answer.reply or {}, event.findings, started.commit, self.plan))
 
     def _succeed(self, event: events.JobFinished, result: Result) -> None:
         node = self.workflow.nodes[event.node]

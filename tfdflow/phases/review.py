@@ -1,5 +1,6 @@
 """Review: an agent, a command or the operator judges a plan or a commit. Their edits are dropped."""
 
+import difflib
 import hashlib
 import re
 
@@ -7,7 +8,7 @@ from anyio.to_thread import run_sync
 
 from tfdflow.model.events import Ruled
 from tfdflow.model.jobs import Diff
-from tfdflow.model.replies import Finding, Review, WorkItem
+from tfdflow.model.replies import Finding, Plan, Review, WorkItem
 from tfdflow.model.workflow import OPERATOR
 from tfdflow.phases import team
 from tfdflow.phases.context import Step
@@ -17,6 +18,8 @@ from tfdflow.phases.work import Order, finish, run_job, with_fault
 
 _TEST_FILE = re.compile(r"(?i)(^|/)(tests?|specs?|__tests__)/|(^|/)test_|[._-](tests?|spec)\.\w+$")
 _MAX_PATHS = 200
+_CHANGED = "You have reviewed an earlier version. Check that your findings are met, then what has changed."
+_UNCHANGED = "You have reviewed this before, and nothing has changed since. Check whether your findings still hold."
 
 
 async def perform(step: Step) -> None:
@@ -55,15 +58,19 @@ async def _order(step: Step, commit: str) -> Order:
     if state.team:
         data["edits that the host refused as out of scope"] = "\n".join(sorted(state.dropped))
     if (earlier := state.earlier.get((step.name, step.item))) and earlier.commit:
-        directions.append(
-            "You have reviewed an earlier version. Check that your findings are met, then what has changed."
-        )
+        directions.append(_UNCHANGED if (earlier.commit, earlier.plan) == (commit, state.plan) else _CHANGED)
+        data["how the plan has changed since"] = _plan_changes(earlier.plan, state.plan)
         data["your earlier findings"] = findings_text(earlier.findings) or "None."
         if diffs and earlier.commit != commit:
             # Limited to the task's own files, since a fix also takes in whatever has landed meanwhile.
             paths = tuple(sorted(state.changed)) if len(state.changed) <= _MAX_PATHS else ()
             diffs["since-your-review.diff"] = Diff(old=earlier.commit, new=commit, paths=paths)
     return Order(commit, Review, directions, data, diffs)
+
+
+def _plan_changes(old: Plan | None, new: Plan | None) -> str:
+    lines = difflib.unified_diff(plan_text(old).splitlines(), plan_text(new).splitlines(), n=0, lineterm="")
+    return "\n".join(list(lines)[2:])  # without the header that names two files
 
 
 def _ask_the_operator(step: Step) -> None:
