@@ -1,6 +1,7 @@
 """What a job finds in its worktree, and what is made of what it leaves there."""
 
 import os
+import shlex
 import shutil
 import signal
 
@@ -124,20 +125,41 @@ def test_jobs_share_no_stash_branch_config_or_exclusion_but_keep_the_tags_and_th
         assert (outcome.excerpt.splitlines(), outcome.changed) == (["from.setup yes", "v1"], ("work",))
 
 
-def test_edits_left_in_a_stash_are_rescued_as_patches_that_apply(workshop, bench):
-    shop = workshop(remote=False, files={"kept.txt": "old\n"})
+def obey(shop, outcome):
+    """Run the command that ends each remark."""
+    for remark in outcome.remarks:
+        shop.git(*shlex.split(remark.partition("checkout: git ")[2]))
+
+
+def test_edits_left_in_a_stash_are_rescued_as_patches_without_secrets_or_furniture(workshop, bench):
+    shop = workshop(remote=False, files={"kept.txt": "old-public-1\n"})
+    (shop.repo / ".env").write_text('API_KEY="line-0001\nline-0002"\nDB_PASSWORD=old-public-1\n')
     for setting in ("color.ui always", "diff.noprefix true", "diff.external false"):
         shop.git("config", "--global", *setting.split())
-    jobs = bench(shop)
-    assert not jobs.run("echo new > kept.txt; git stash -q; git stash pop -q").remarks
+    jobs = bench(shop, copied=(".env",))
+    for verb in ("pop", "apply"):
+        outcome = jobs.run(f"echo new > kept.txt; git stash -q; git stash {verb} -q")
+        assert (outcome.changed, outcome.remarks) == (("kept.txt",), ())
 
-    outcome = jobs.run("echo new > kept.txt; git stash -q; printf 'a\\0b' > new.bin; git stash -uq; touch work")
+    outcome = jobs.run("cp .env kept.txt; git stash -q; printf 'a\\0b' > new.bin; git stash -uq; touch work")
 
     assert outcome.changed == ("work",)
-    for remark in outcome.remarks:
-        shop.git("apply", remark.partition(" saved in ")[2])
-    assert [(shop.repo / name).read_text() for name in ("kept.txt", "new.bin")] == ["new\n", "a\0b"]
+    obey(shop, outcome)
+    assert (shop.repo / "kept.txt").read_text() == 'API_KEY="*********\n*********"\nDB_PASSWORD=************\n'
+    assert (shop.repo / "new.bin").read_text() == "a\0b"
     assert not jobs.run("touch more", commit=outcome.commit).remarks
+
+
+def test_a_builder_that_is_cut_off_gets_its_stash_back(workshop, bench):
+    jobs = bench(workshop(remote=False, files={"kept.txt": "old\n"}))
+    outcome = jobs.run("echo new > kept.txt; touch added; git stash -uq; kill -9 $$", agent=True)
+    assert (outcome.answer.fault.kind, outcome.changed, outcome.remarks) == ("crash", ("added", "kept.txt"), ())
+
+
+def test_a_repository_begun_in_a_tracked_folder_reaches_no_later_job(workshop, bench):
+    jobs = bench(workshop(remote=False))
+    assert jobs.run("cd docs; git init -q; touch new.md").changed == ("docs/new.md",)
+    assert jobs.run("ls -A docs").excerpt == "roadmap.md"
 
 
 def test_a_job_takes_a_worktree_that_is_at_its_commit_or_else_the_longest_idle(workshop, bench):
@@ -200,14 +222,33 @@ def test_the_pool_stops_growing_at_the_disk_floor_but_waits_for_no_dead_run(work
     assert pool.lease("run/task/2", "build", free_disk_gb=floor).name == second.name
 
 
-def test_submodules_are_checked_out_and_edits_inside_one_are_rescued(workshop, bench):
-    shop = workshop()
+def with_submodule(shop):
     library = shop.folder / "library"
     shop.git("init", "-q", "-b", "main", library)
     shop.commit({"lib.txt": "one\n"}, at=library)
     shop.git("submodule", "add", "-q", "../library", "vendor")
     shop.commit({})
-    jobs = bench(shop)
+    return library
+
+
+def test_a_jobs_stash_branches_and_config_in_a_submodule_end_with_it(workshop, bench):
+    shop = workshop()
+    with_submodule(shop)
+    jobs = bench(shop, setup=("git -C vendor config from.setup yes",))
+    deeds = "cd vendor; echo mine > lib.txt; git stash -q; git switch -qc mine; git config from.job yes"
+    obey(shop, jobs.run(deeds))
+    assert (shop.repo / "vendor/lib.txt").read_text() == "mine\n"
+    look = jobs.run("cd vendor; git stash list; git branch --list mine; git config --get-regexp '^from'; cat lib.txt")
+    assert (look.excerpt.splitlines(), look.remarks) == (["from.setup yes", "one"], ())
+
+    committed = jobs.run("cd vendor; git switch -qc mine; touch new; git add new; git commit -qm New")
+    assert (committed.changed, len(committed.remarks)) == ((), 1)
+    assert jobs.run("ls vendor").excerpt == "lib.txt"
+
+
+def test_submodules_are_checked_out_and_edits_inside_one_are_rescued(workshop, bench):
+    shop = workshop()
+    library, jobs = with_submodule(shop), bench(shop)
 
     edit = "cat vendor/lib.txt; git -C vendor update-index --skip-worktree lib.txt; echo mine > vendor/lib.txt"
     assert [jobs.run(edit, "gate").excerpt for _ in range(2)] == ["one", "one"]

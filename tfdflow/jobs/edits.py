@@ -1,7 +1,9 @@
 """Turning what a builder left in its worktree into a commit, without what it may not write."""
 
 import os
+import shlex
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from tfdflow.jobs.secrets import Secrets
 from tfdflow.jobs.workspace import Site
@@ -9,6 +11,7 @@ from tfdflow.model.calls import Fault
 from tfdflow.model.globs import matching
 from tfdflow.model.jobs import Job, Outcome
 from tfdflow.model.text import one_line
+from tfdflow.repo.worktree import literal
 
 
 def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeholders: Sequence[str]) -> Outcome:
@@ -26,17 +29,24 @@ def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeho
     def unwanted(changes: dict[str, str]) -> set[str]:
         added = [path for path, change in changes.items() if change == "A"]
         empty = [path for path in set(added).intersection(placeholders) if not (worktree.path / path).lstat().st_size]
-        litter = {*empty, *matching(site.furniture, added)}
+        litter = {*empty, *matching([*map(literal, site.furniture)], added)}
         outside = changes.keys() - matching(job.scope, changes) - litter if job.scope else set()
         forbidden.extend(sorted({*matching(job.off_limits, changes), *outside}))
-        leaking.extend(filter(mask_new_secrets, changes))
+        leaking.extend(filter(mask_new_secrets, sorted(changes.keys() - litter)))
         if leaking:
             worktree.restage(leaking)
         return {*forbidden, *litter}
 
-    snapshot = worktree.snapshot(job.commit, job.id.split("/", 1)[1], unwanted)
+    # An agent may be cut off between `git stash` and `git stash pop`, and the next attempt carries on from its edits.
+    stashed = list(worktree.unstash(site.furniture, restore=bool(outcome.answer.fault)))
+    title = job.id.split("/", 1)[1]
+    snapshot = worktree.snapshot(job.commit, title, unwanted)
     deeds = {"dropped its edits to": forbidden, "masked a secret that it wrote to": leaking}
     remarks = [f"{deed} {one_line(', '.join(paths))}" for deed, paths in deeds.items() if paths]
+    for patch in (*stashed, *snapshot.left_over):
+        file = replace(patch, text=secrets.mask_patch(patch.text)).save(worktree.clone.sidecar.rescued, title)
+        apply = shlex.join(["git", "apply", str(file)])
+        remarks.append(f"edits left in {one_line(patch.place)} cannot land. To have them in your checkout: {apply}")
     return outcome.model_copy(
         update={
             "commit": snapshot.commit,

@@ -56,6 +56,11 @@ class Secrets:
             data = data.replace(value, b"*" * len(value))
         return data
 
+    def mask_patch(self, patch: bytes) -> bytes:
+        """Only the lines that it adds, so that it still applies. A key of many lines is masked line by line."""
+        lines = [line for value in self.values for line in value.splitlines() if not _is_ordinary(os.fsdecode(line))]
+        return re.sub(rb"(?m)^\+.*", lambda added: self.mask(added[0], lines), patch)
+
     def mask_value(self, value: Any) -> Any:
         """Every string in plain data."""
         if isinstance(value, dict):

@@ -76,13 +76,10 @@ class Site:
 
     @property
     def furniture(self) -> list[str]:
-        """Globs for what `setup` and `copy` put here: spared by a clean-up, and never committed."""
+        """The paths that `setup` and `copy` put here: spared by a clean-up, and never committed."""
         if not self._equipped:
             return []
-        return [
-            literal(path)
-            for path in (*self._recorded().made, *files_to_copy(self._checkout, self._job.workspace.copied))
-        ]
+        return [*self._recorded().made, *files_to_copy(self._checkout, self._job.workspace.copied)]
 
     def prepare(self) -> bool:
         """Put the worktree at the job's commit. Says whether `setup` is due."""
@@ -124,7 +121,7 @@ class Site:
             self.worktree.create(job.commit)
         keep_ignored &= job.access == "build"
         caches = job.workspace.keep if self._equipped and not keep_ignored else ()
-        self.worktree.reset(job.commit, spare=[*self.furniture, *caches], keep_ignored=keep_ignored)
+        self.worktree.reset(job.commit, spare=[*map(literal, self.furniture), *caches], keep_ignored=keep_ignored)
 
     def record_setup(self) -> None:
         copies = set(files_to_copy(self._checkout, self._job.workspace.copied))

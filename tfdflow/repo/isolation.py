@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from tfdflow.sidecar.files import remove_tree, write_atomically
 
 Stamps = list[tuple[str, int, int]]
 _COPIED = ("HEAD", "packed-refs", "info")
+_SUBMODULE_STATE = ("HEAD", "config", "config.worktree", "packed-refs", "refs", "reftable", "logs", "info", "hooks")
+_KEPT = "before-the-job"
 _SHARED = ("objects", "shallow", "lfs")
 
 
@@ -61,11 +64,7 @@ class CommonFolder:
         for path in (self.path, self._admin / "config.worktree"):
             remove_tree(path)
         (self.path / "refs").mkdir(parents=True)
-        for source in (self._clone / name for name in _COPIED):
-            if source.is_dir():
-                shutil.copytree(source, self.path / source.name)
-            elif source.exists():
-                shutil.copyfile(source, self.path / source.name)
+        _copy(_COPIED, self._clone, self.path)
         (self._clone / "lfs").mkdir(exist_ok=True)  # LFS cannot make it through a link
         for name in _SHARED:
             (self.path / name).symlink_to(os.path.relpath(self._clone / name, self.path))
@@ -78,6 +77,41 @@ class CommonFolder:
             return self._kept_config.read_bytes()
         # The job's refs do not reach the work of others, so no `git gc` of its own may delete an object.
         return (self._clone / "config").read_bytes() + b"[extensions]\n\tpreciousObjects = true\n"
+
+
+def keep_submodule_state(admin: Path) -> None:
+    """A submodule is too dear to clone for each job, so its stash, refs and config are copied, and put back later."""
+    for folder in _submodule_folders(admin):
+        draft = folder / f"{_KEPT}.draft"
+        remove_tree(draft)
+        draft.mkdir()
+        _copy(_SUBMODULE_STATE, folder, draft)
+        remove_tree(folder / _KEPT)
+        draft.rename(folder / _KEPT)
+
+
+def restore_submodule_state(admin: Path) -> None:
+    for folder in _submodule_folders(admin):
+        if (folder / _KEPT).is_dir():
+            for name in _SUBMODULE_STATE:
+                remove_tree(folder / name)
+            _copy(_SUBMODULE_STATE, folder / _KEPT, folder)
+
+
+def _submodule_folders(admin: Path) -> Iterator[Path]:
+    """The git folder of each submodule, at any depth."""
+    for folder, within, files in os.walk(admin / "modules"):
+        if "HEAD" in files:
+            within[:] = {"modules"}.intersection(within)
+            yield Path(folder)
+
+
+def _copy(names: Iterable[str], source: Path, target: Path) -> None:
+    for name in names:
+        if (source / name).is_dir():
+            shutil.copytree(source / name, target / name, symlinks=True)
+        elif (source / name).exists():
+            shutil.copyfile(source / name, target / name)
 
 
 def unhide_files(git: Git) -> None:

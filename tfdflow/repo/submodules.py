@@ -3,22 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from tfdflow.repo.clone import NETWORK_SECONDS, Clone
 from tfdflow.repo.git import Git, GitError
-from tfdflow.repo.isolation import unhide_files
-
-
-@dataclass(frozen=True)
-class Edits:
-    """What was done inside one submodule and exists nowhere else."""
-
-    folder: Path
-    patch: bytes
-    unpublished: bool
-    """It stands at a commit that no other checkout could fetch."""
+from tfdflow.repo.isolation import keep_submodule_state, restore_submodule_state, unhide_files
+from tfdflow.repo.rescue import Patch, patch_options, stashed
 
 
 def declared(git: Git) -> list[str]:
@@ -28,10 +18,11 @@ def declared(git: Git) -> list[str]:
     return [entry.partition("\n")[2] for entry in listing.split("\0")[:-1]]
 
 
-def check_out(clone: Clone, worktree: Path, known: Path) -> None:
+def check_out(clone: Clone, worktree: Path, admin: Path, known: Path) -> None:
     """Put every submodule at its recorded commit. `known` holds the `.gitmodules` that was last registered."""
     if not (worktree / ".gitmodules").is_file():
         return
+    restore_submodule_state(admin)
     listing = (worktree / ".gitmodules").read_bytes()
     if not known.exists() or known.read_bytes() != listing:
         for verb in ("sync", "init"):
@@ -42,6 +33,7 @@ def check_out(clone: Clone, worktree: Path, known: Path) -> None:
     _unhide_within(git)
     git("submodule", "--quiet", "update", "--init", "--recursive", "--force", seconds=NETWORK_SECONDS)
     git("submodule", "--quiet", "foreach", "--recursive", "git clean -ffdq")
+    keep_submodule_state(admin)
 
 
 def _checked_out(outer: Git) -> Iterator[tuple[str, Git]]:
@@ -57,17 +49,25 @@ def _unhide_within(outer: Git) -> None:
         _unhide_within(git)
 
 
-def edits_in(outer: Git, commit: str) -> Iterator[Edits]:
-    """In the submodules of `outer` at any depth, against what `commit` records."""
+def _own_work_since(outer: Git, commit: str, path: str, git: Git) -> str | None:
+    """What `commit` records for a submodule, if that now stands at a commit that no other checkout could fetch."""
+    recorded = outer.ask("rev-parse", "--verify", "--quiet", f"{commit}:{path}")
+    recorded = recorded or git("hash-object", "-t", "tree", os.devnull)
+    return recorded if git.ask("rev-list", "-1", "HEAD", "--not", "--remotes", recorded) != "" else None
+
+
+def unpublished(outer: Git, commit: str) -> set[str]:
+    return {path for path, git in _checked_out(outer) if _own_work_since(outer, commit, path, git)}
+
+
+def edits_in(outer: Git, commit: str, above: str = "") -> Iterator[Patch]:
+    """What was done in the submodules of `outer`, at any depth, and exists nowhere else."""
     for path, git in _checked_out(outer):
-        recorded = outer.ask("rev-parse", "--verify", "--quiet", f"{commit}:{path}")
-        recorded = recorded or git("hash-object", "-t", "tree", os.devnull)
-        unpublished = git.ask("rev-list", "-1", "HEAD", "--not", "--remotes", recorded) != ""
-        since = recorded if unpublished else "HEAD"
-        yield from edits_in(git, since)
+        since, prefix = _own_work_since(outer, commit, path, git) or "HEAD", f"{above}{path}/"
+        yield from edits_in(git, since, prefix)
         with suppress(GitError):  # a damaged submodule must not cost the work outside it
             unhide_files(git)
             git("add", "--all")
-        patch = git.attempt("diff-index", "--cached", "--binary", "--ignore-submodules", since).out
-        if patch or unpublished:
-            yield Edits(git.folder, patch, unpublished)
+        edits = git.attempt("diff-index", "--cached", *patch_options(prefix), since).out
+        for text in dict.fromkeys(filter(None, (edits, *stashed(git, prefix)))):
+            yield Patch(f"the submodule {above}{path}", text)

@@ -1,17 +1,16 @@
 """One worktree of the clone: putting it at a commit, and turning its edits into one."""
 
-import hashlib
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfdflow.model.text import one_line, slug
 from tfdflow.repo import submodules
 from tfdflow.repo.clone import Clone
 from tfdflow.repo.git import Git, GitError
-from tfdflow.repo.isolation import CommonFolder, Seal, unhide_files
+from tfdflow.repo.isolation import CommonFolder, Seal, keep_submodule_state, unhide_files
+from tfdflow.repo.rescue import Patch, stashed
 from tfdflow.sidecar import locks
 from tfdflow.sidecar.files import remove_tree
 
@@ -21,8 +20,6 @@ _LEFT_HALF_WAY = {"index.lock", "HEAD.lock", "rebase-merge", "rebase-apply", "se
 _LEFT_OPEN = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 _LINK_MODE = "160000"
 _MAX_LISTED = 1000
-# Whatever the user's config says, so that `git apply` takes it.
-_PLAIN_PATCH = ("--no-color", "--no-ext-diff", "--no-textconv", "--unified=3", "--src-prefix=a/", "--dst-prefix=b/")
 
 
 @dataclass(frozen=True)
@@ -32,6 +29,7 @@ class Snapshot:
     dropped: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
     """What could not be taken as it stood, for the operator."""
+    left_over: tuple[Patch, ...] = ()
 
 
 class Worktree:
@@ -83,12 +81,13 @@ class Worktree:
         else:
             self._check_out(commit)
             self.git("clean", "-ffdq" if keep_ignored else "-ffdxq", *(f"--exclude={glob}" for glob in spare))
-        submodules.check_out(self.clone, self.path, self._common.path / "gitmodules")
+        submodules.check_out(self.clone, self.path, self._admin, self._common.path / "gitmodules")
         self._seal()
 
     def settle(self, commit: str) -> None:
         """After `setup`: its git config is kept for later jobs, and its edits to tracked files are undone."""
         self._common.keep_config()
+        keep_submodule_state(self._admin)
         self._check_out(commit)
         self._seal()
 
@@ -129,23 +128,26 @@ class Worktree:
         if self._return_to(parent):
             changes, strays = self._stage(parent)
             remarks.append("the agent checked out another commit, so its edits were merged into the task's work")
-        for edits in submodules.edits_in(self.git, parent):
-            path = edits.folder.relative_to(self.path).as_posix()
-            strays |= {path} & changes.keys() if edits.unpublished else set()
-            if edits.patch:
-                file = self._rescue(f"{message} {path}", edits.patch)
-                remarks.append(f"edits inside the submodule {one_line(path)} cannot land, and are saved in {file}")
-        for patch in self._stashed():
-            file = self._rescue(f"{message} stash", patch)
-            remarks.append(f"edits left in the agent's stash are not committed, and are saved in {file}")
+        left_over = tuple(submodules.edits_in(self.git, parent))
+        strays |= changes.keys() & submodules.unpublished(self.git, parent)
         if dropped := sorted({*unwanted(changes), *strays}):
             self._on_paths(dropped, "reset", "--quiet", parent)
         changed = tuple(sorted(changes.keys() - set(dropped)))
+        self._unnest_around(changes)
         commit = self.clone.commit(self.git("write-tree"), parent, message=message) if changed else parent
         self._index_seal.affix()
         self.commit = commit
         self._all_committed = not (dropped or remarks or any((self._admin / name).exists() for name in _LEFT_OPEN))
-        return Snapshot(commit, changed, tuple(dropped), tuple(remarks))
+        return Snapshot(commit, changed, tuple(dropped), tuple(remarks), left_over)
+
+    def unstash(self, without: Sequence[str], *, restore: bool) -> Iterator[Patch]:
+        """The stashed edits that the files lack, `without` some paths. `restore` first puts back all that fit."""
+        for text in stashed(self.git, without=without) if self._common.has_stash() else ():
+            if not (self._applies(text, "--reverse", "--check") or (restore and self._applies(text))):
+                yield Patch("the agent's stash", text)
+
+    def _applies(self, patch: bytes, *options: str) -> bool:
+        return not self.git.attempt("apply", "--whitespace=nowarn", *options, stdin=patch).status
 
     def restage(self, paths: Iterable[str]) -> None:
         self._on_paths(paths, "add", "--force")
@@ -176,6 +178,13 @@ class Worktree:
             self._on_paths(nested, "rm", "-rfq", "--cached", "--ignore-unmatch")
         return bool(nested)
 
+    def _unnest_around(self, paths: Iterable[str]) -> None:
+        """In a tracked folder git overlooks a `.git`, so no clean-up would keep it from later jobs."""
+        for folder in {folder for path in paths for folder in Path(path).parents[:-1]}:
+            nested = self.path / folder / ".git"
+            if nested.is_dir() and nested.resolve() == self.path.resolve() / folder / ".git":  # through no link
+                remove_tree(nested)
+
     def _mend(self, parent: str) -> None:
         """Git's record of the worktree is damaged or pruned. The files are all that matters, so it is written anew."""
         self._admin.mkdir(parents=True, exist_ok=True)
@@ -200,18 +209,6 @@ class Worktree:
         if disputed := self.git.changes(merge.tree, theirs).keys() & merge.conflicts:
             self._on_paths(disputed, "restore", "--staged", "--worktree", f"--source={theirs}")
         return True
-
-    def _stashed(self) -> list[bytes]:
-        """As patches. An agent may be cut off between `git stash` and `git stash pop`."""
-        stashes = self._common.has_stash() and self.git.ask("rev-list", "--walk-reflogs", "refs/stash")
-        show = ("stash", "show", "--include-untracked", "--binary", *_PLAIN_PATCH)
-        return [self.git.attempt(*show, stash).out for stash in (stashes or "").split()]
-
-    def _rescue(self, title: str, patch: bytes) -> Path:
-        file = self.clone.sidecar.root / "rescued" / f"{slug(title, 80)}-{hashlib.sha256(patch).hexdigest()[:8]}.patch"
-        file.parent.mkdir(exist_ok=True)
-        file.write_bytes(patch)
-        return file
 
 
 def literal(path: str) -> str:

@@ -59,6 +59,11 @@ class Sidecar:
         return self.root / "open"
 
     @property
+    def rescued(self) -> Path:
+        """Patches of edits that cannot land."""
+        return self.root / "rescued"
+
+    @property
     def cache(self) -> Path:
         return self.root / "cache"
 
