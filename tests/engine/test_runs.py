@@ -127,6 +127,14 @@ def test_a_repeat_review_is_told_how_the_plan_changed_or_that_nothing_did(worksh
     assert "nothing has changed since" in shop.calls(node="code-review")[1]["prompt"]
 
 
+def test_a_fix_call_is_told_which_edits_were_dropped(workshop):
+    shop = workshop()
+    shop.on(item="a", write={"tfdflow.toml": "gates = []", "src/a": ""})
+    shop.on(node="code-review", times=1, reply=REVISE)
+    shop.run()
+    assert 'or in a submodule">\ntfdflow.toml\n' in shop.calls(item="fix")[0]["prompt"]
+
+
 def test_an_agent_cannot_tick_reconfigure_or_weaken_the_checks(workshop):
     shop = workshop(wide(4), files={"tests/test_old.py": "", "tfdflow.toml": "# theirs\n"})
     cheating = {"docs/roadmap.md": roadmap(wide(4)).replace("[ ]", "[x]"), "tfdflow.toml": "gates = []", "src/a": ""}

@@ -246,6 +246,50 @@ def test_a_jobs_stash_branches_and_config_in_a_submodule_end_with_it(workshop, b
     assert jobs.run("ls vendor").excerpt == "lib.txt"
 
 
+def test_setup_copy_and_keep_reach_into_a_submodule(workshop, bench):
+    shop = workshop()
+    shop.commit({".gitignore": "*.o\ncache/\n"}, at=with_submodule(shop))
+    shop.git("pull", "-q", at=shop.repo / "vendor")
+    shop.commit({})
+    for name in (".env", "prod.env"):
+        (shop.repo / "vendor" / name).touch()
+    setup = f"cd vendor; touch made made.o; echo patched >> lib.txt; echo ran >> {shop.folder}/setups"
+    jobs = bench(shop, setup=(setup,), copied=("*/*.env", "!vendor/prod.env"), keep=("cache/",))
+    look = "cd vendor; cat lib.txt; git ls-files --others"
+    for access, litter in {"build": "", "gate": "; touch stale stale.o"}.items():
+        for _ in range(2):
+            outcome = jobs.run(look + litter, access)
+            assert (outcome.excerpt.split(), outcome.remarks) == (["one", ".env", "made", "made.o"], ())
+    jobs.run("mkdir vendor/cache; touch vendor/cache/kept", "gate")
+    assert "cache/kept" in jobs.run(look, "gate").excerpt
+    assert (shop.folder / "setups").read_text() == "ran\n" * 2
+
+
+@pytest.mark.parametrize(
+    ("move", "path"), [("git -C vendor pull -q origin main", "vendor"), ("git submodule -q add {} extra", "extra")]
+)
+def test_a_submodule_lands_at_the_published_commit_beneath_a_builders_own(workshop, bench, move, path):
+    shop = workshop()
+    library, jobs = with_submodule(shop), bench(shop)
+    published = shop.commit({"lib.txt": "two\n"}, at=library)
+
+    outcome = jobs.run(f"{move.format(library)}; cd {path}; echo mine > new; git add new; git commit -qm Mine")
+
+    assert jobs.clone.git("rev-parse", f"{outcome.commit}:{path}") == published
+    [patch] = (shop.sidecar / "rescued").iterdir()
+    assert ("+mine" in patch.read_text(), "two" in patch.read_text()) == (True, False)
+    assert outcome.dropped == (f"{path}/",)
+
+
+def test_a_submodule_that_is_published_nowhere_is_rescued_whole(workshop, bench):
+    shop = workshop()
+    made = "git init -q extra; cd extra; echo mine > new; git add new; git commit -qm Mine; cd .."
+    outcome = bench(shop).run(f"{made}; git submodule -q add ./extra extra")
+    assert "extra" not in outcome.changed
+    obey(shop, outcome)
+    assert (shop.repo / "extra/new").read_text() == "mine\n"
+
+
 def test_submodules_are_checked_out_and_edits_inside_one_are_rescued(workshop, bench):
     shop = workshop()
     library, jobs = with_submodule(shop), bench(shop)

@@ -8,10 +8,11 @@ from dataclasses import replace
 from tfdflow.jobs.secrets import Secrets
 from tfdflow.jobs.workspace import Site
 from tfdflow.model.calls import Fault
-from tfdflow.model.globs import matching
+from tfdflow.model.globs import literal, matching
 from tfdflow.model.jobs import Job, Outcome
 from tfdflow.model.text import one_line
-from tfdflow.repo.worktree import literal
+from tfdflow.repo.rescue import Patch
+from tfdflow.repo.worktree import Worktree
 
 
 def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeholders: Sequence[str]) -> Outcome:
@@ -40,21 +41,24 @@ def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeho
     # An agent may be cut off between `git stash` and `git stash pop`, and the next attempt carries on from its edits.
     stashed = list(worktree.unstash(site.furniture, restore=bool(outcome.answer.fault)))
     title = job.id.split("/", 1)[1]
-    snapshot = worktree.snapshot(job.commit, title, unwanted)
+    snapshot = worktree.snapshot(job.commit, title, site.furniture, unwanted)
     deeds = {"dropped its edits to": forbidden, "masked a secret that it wrote to": leaking}
     remarks = [f"{deed} {one_line(', '.join(paths))}" for deed, paths in deeds.items() if paths]
-    for patch in (*stashed, *snapshot.left_over):
-        file = replace(patch, text=secrets.mask_patch(patch.text)).save(worktree.clone.sidecar.rescued, title)
-        apply = shlex.join(["git", "apply", str(file)])
-        remarks.append(f"edits left in {one_line(patch.place)} cannot land. To have them in your checkout: {apply}")
+    remarks += [_rescue(patch, worktree, title, secrets) for patch in (*stashed, *snapshot.left_over)]
     return outcome.model_copy(
         update={
             "commit": snapshot.commit,
             "changed": as_text(snapshot.changed),
-            "dropped": as_text(forbidden),
+            "dropped": as_text([*forbidden, *(patch.submodule for patch in snapshot.left_over)]),
             "remarks": (*outcome.remarks, *snapshot.remarks, *remarks),
         }
     )
+
+
+def _rescue(patch: Patch, worktree: Worktree, title: str, secrets: Secrets) -> str:
+    file = replace(patch, text=secrets.mask_patch(patch.text)).save(worktree.clone.sidecar.rescued, title)
+    place = f"the submodule {one_line(patch.submodule)}" if patch.submodule else "the agent's stash"
+    return f"edits left in {place} cannot land. To have them in your checkout: git apply {shlex.quote(str(file))}"
 
 
 def as_text(paths: Iterable[str]) -> tuple[str, ...]:

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from tfdflow.model.globs import matching
+from tfdflow.model.globs import beneath, literal, matching
 from tfdflow.model.jobs import Job
 from tfdflow.repo.git import Git, GitError
 from tfdflow.repo.pool import number
-from tfdflow.repo.worktree import Worktree, literal
+from tfdflow.repo.submodules import root_and_within
+from tfdflow.repo.worktree import Worktree
 from tfdflow.sidecar.files import remove_tree, tail, write_atomically
 
 PORTS_PER_JOB = 50
@@ -23,7 +24,12 @@ PORTS_PER_JOB = 50
 def files_to_copy(checkout: Path | None, globs: Sequence[str]) -> list[str]:
     if not checkout or not globs:
         return []
-    return Git(checkout).fields("ls-files", "-z", "--others", "--ignored", *(f"--exclude={glob}" for glob in globs))
+    return [
+        prefix + path
+        for prefix, git in root_and_within(Git(checkout))
+        if (patterns := [f"--exclude={glob}" for glob in beneath(prefix, globs)])
+        for path in git.fields("ls-files", "-z", "--others", "--ignored", *patterns)
+    ]
 
 
 def copy_files(checkout: Path | None, globs: Sequence[str], worktree: Path) -> None:

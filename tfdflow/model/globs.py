@@ -1,7 +1,7 @@
 """Path globs, which everywhere follow the rules of `.gitignore`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
@@ -20,6 +20,24 @@ def check_glob(glob: str) -> str:
 
 def matching(globs: Sequence[str], paths: Iterable[str]) -> list[str]:
     return list(filter(_compile(tuple(globs)).match_file, paths))
+
+
+def literal(path: str) -> str:
+    """A glob that matches just this path."""
+    return "/" + re.sub(r"([\\*?\[\]! #])", r"\\\1", path)
+
+
+def beneath(folder: str, globs: Iterable[str]) -> Iterator[str]:
+    """The globs that reach into `folder`, which ends in a slash, as seen from there."""
+    for whole in globs:
+        glob = whole.removeprefix("!")
+        parts = glob.removeprefix("./").lstrip("/").split("/")
+        depth = min(folder.count("/"), [*parts, "**"].index("**"))
+        above, rest = "/".join(parts[:depth]), "/".join(parts[depth:])
+        if not folder or "/" not in glob.rstrip("/"):
+            yield whole
+        elif rest and (not above or matching([f"/{above}"], [folder[:-1]])):
+            yield f"{whole.removesuffix(glob)}/{rest}"
 
 
 def may_overlap(first: Sequence[str], second: Sequence[str]) -> bool:

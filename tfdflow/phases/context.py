@@ -15,12 +15,12 @@ from tfdflow.landing.queue import Queue
 from tfdflow.model.charter import Charter
 from tfdflow.model.config import CONFIG_FILE, PROJECT_FOLDER, Agent, Config
 from tfdflow.model.events import Held
+from tfdflow.model.globs import literal
 from tfdflow.model.graph import TaskGraph
 from tfdflow.model.state import Key, TaskState
 from tfdflow.model.workflow import Node
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
-from tfdflow.repo.worktree import literal
 
 
 @dataclass

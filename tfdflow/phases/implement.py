@@ -4,7 +4,7 @@ from anyio.to_thread import run_sync
 
 from tfdflow.model.errors import UserError
 from tfdflow.model.events import HeadMoved
-from tfdflow.model.globs import matching
+from tfdflow.model.globs import literal, matching
 from tfdflow.model.jobs import Outcome
 from tfdflow.model.replies import FIX, Built, Finding, Handoff, WorkItem
 from tfdflow.model.roadmap import parse_roadmap
@@ -15,7 +15,6 @@ from tfdflow.phases.context import Step, hosts_own_files
 from tfdflow.phases.prompts import item_text, plan_text, refusals_text
 from tfdflow.phases.stacking import base_for
 from tfdflow.phases.work import Order, finish, run_job, with_fault
-from tfdflow.repo.worktree import literal
 
 ROADMAP = "$roadmap"
 """Stands for the configured roadmap in a node's `writes`."""
@@ -67,6 +66,8 @@ def _order(step: Step) -> Order:
             "The work is built and was sent back. Mend every finding at its cause, and change nothing else."
         )
         data["findings"] = refusals_text(state, step.name)
+        if not state.team:  # what one member may not write, another may
+            data["earlier edits that were dropped, as off limits or in a submodule"] = "\n".join(sorted(state.dropped))
     elif isinstance(item := state.subjects(step.name).get(step.item), WorkItem) and item is not WHOLE_TASK:
         directions.append("Build only your work item. Other calls build the rest of the plan, perhaps at this moment.")
         data["your work item"] = item_text(item)

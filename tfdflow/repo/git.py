@@ -6,7 +6,7 @@ Only GitPython's command runner is used: its `Repo` objects return wrong blobs w
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,6 +91,10 @@ class Git:
     def fields(self, *args: str) -> list[str]:
         """The output of a command that was given `-z`."""
         return self(*args).split("\0")[:-1]
+
+    def on_paths(self, paths: Iterable[str], *command: str) -> None:
+        names = b"\0".join(b":(literal)" + os.fsencode(path) for path in paths)
+        self(*command, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=names)
 
     def resolve(self, name: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")

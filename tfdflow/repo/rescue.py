@@ -12,9 +12,9 @@ from tfdflow.repo.git import Git
 
 @dataclass(frozen=True)
 class Patch:
-    place: str
-    """Where the edits were left, in words."""
     text: bytes
+    submodule: str = ""
+    """Its path and a slash, unless the edits were left in the worktree's own stash."""
 
     def save(self, folder: Path, title: str) -> Path:
         file = folder / f"{slug(title, 80)}-{hashlib.sha256(self.text).hexdigest()[:8]}.patch"

@@ -1,7 +1,7 @@
 """A worktree's submodules. Their commits belong to other repositories, so edits inside one cannot land."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +18,24 @@ def declared(git: Git) -> list[str]:
     return [entry.partition("\n")[2] for entry in listing.split("\0")[:-1]]
 
 
+def _checked_out(outer: Git) -> Iterator[tuple[str, Git]]:
+    for path in declared(outer):
+        folder = outer.folder / path
+        if (folder / ".git").exists() and outer.folder.resolve() in folder.resolve().parents:
+            yield path, Git(folder, outer.settings)
+
+
+def within(outer: Git, above: str = "") -> Iterator[tuple[str, Git]]:
+    """Each submodule at any depth, with its path from the root and a closing slash."""
+    for path, git in _checked_out(outer):
+        yield f"{above}{path}/", git
+        yield from within(git, f"{above}{path}/")
+
+
+def root_and_within(root: Git) -> list[tuple[str, Git]]:
+    return [("", root), *within(root)]
+
+
 def check_out(clone: Clone, worktree: Path, admin: Path, known: Path) -> None:
     """Put every submodule at its recorded commit. `known` holds the `.gitmodules` that was last registered."""
     if not (worktree / ".gitmodules").is_file():
@@ -30,44 +48,38 @@ def check_out(clone: Clone, worktree: Path, admin: Path, known: Path) -> None:
         known.write_bytes(listing)
     # The origin has resolved the relative URLs. Further down it would pass for each submodule's own.
     git = Git(worktree, clone.settings_without_origin)
-    _unhide_within(git)
+    for _, submodule in within(git):
+        unhide_files(submodule)
     git("submodule", "--quiet", "update", "--init", "--recursive", "--force", seconds=NETWORK_SECONDS)
-    git("submodule", "--quiet", "foreach", "--recursive", "git clean -ffdq")
     keep_submodule_state(admin)
 
 
-def _checked_out(outer: Git) -> Iterator[tuple[str, Git]]:
-    for path in declared(outer):
-        folder = outer.folder / path
-        if (folder / ".git").exists() and folder.resolve().is_relative_to(outer.folder.resolve()):
-            yield path, Git(folder, outer.settings)
+def undo_commits(outer: Git, commit: str) -> set[str]:
+    """Turn the commits that no other checkout could fetch back into edits, so that a move to a published one lands.
 
-
-def _unhide_within(outer: Git) -> None:
-    for _, git in _checked_out(outer):
-        unhide_files(git)
-        _unhide_within(git)
-
-
-def _own_work_since(outer: Git, commit: str, path: str, git: Git) -> str | None:
-    """What `commit` records for a submodule, if that now stands at a commit that no other checkout could fetch."""
-    recorded = outer.ask("rev-parse", "--verify", "--quiet", f"{commit}:{path}")
-    recorded = recorded or git("hash-object", "-t", "tree", os.devnull)
-    return recorded if git.ask("rev-list", "-1", "HEAD", "--not", "--remotes", recorded) != "" else None
-
-
-def unpublished(outer: Git, commit: str) -> set[str]:
-    return {path for path, git in _checked_out(outer) if _own_work_since(outer, commit, path, git)}
-
-
-def edits_in(outer: Git, commit: str, above: str = "") -> Iterator[Patch]:
-    """What was done in the submodules of `outer`, at any depth, and exists nowhere else."""
+    Returns the submodules with nothing published to go back to.
+    """
+    unpublished = set()
     for path, git in _checked_out(outer):
-        since, prefix = _own_work_since(outer, commit, path, git) or "HEAD", f"{above}{path}/"
-        yield from edits_in(git, since, prefix)
+        recorded = outer.ask("rev-parse", "--verify", "--quiet", f"{commit}:{path}") or ""
+        listing = git.ask("rev-list", "--ignore-missing", "--boundary", "HEAD", "--not", "--remotes", *recorded.split())
+        published = [line[1:] for line in (listing or "").split() if line.startswith("-")]
+        if listing != "" and not (published and git.ask("update-ref", "--no-deref", "HEAD", published[0]) == ""):
+            unpublished.add(path)
+        undo_commits(git, "HEAD")
+    return unpublished
+
+
+def edits_in(root: Git, unpublished: set[str], without: Sequence[str]) -> Iterator[Patch]:
+    """What was done in the submodules and exists nowhere else, `without` some paths."""
+    for prefix, git in within(root):
+        paths = [path.removeprefix(prefix) for path in without if path.startswith(prefix)]
         with suppress(GitError):  # a damaged submodule must not cost the work outside it
             unhide_files(git)
             git("add", "--all")
+            if paths:  # or the next checkout would delete them
+                git.on_paths(paths, "reset", "--quiet")
+        since = git("hash-object", "-t", "tree", os.devnull) if prefix[:-1] in unpublished else "HEAD"
         edits = git.attempt("diff-index", "--cached", *patch_options(prefix), since).out
-        for text in dict.fromkeys(filter(None, (edits, *stashed(git, prefix)))):
-            yield Patch(f"the submodule {above}{path}", text)
+        for text in dict.fromkeys(filter(None, (edits, *stashed(git, prefix, paths)))):
+            yield Patch(text, prefix)

@@ -1,11 +1,11 @@
 """One worktree of the clone: putting it at a commit, and turning its edits into one."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfdflow.model.globs import beneath
 from tfdflow.repo import submodules
 from tfdflow.repo.clone import Clone
 from tfdflow.repo.git import Git, GitError
@@ -80,8 +80,10 @@ class Worktree:
             self.git("update-ref", "--no-deref", "HEAD", commit)
         else:
             self._check_out(commit)
-            self.git("clean", "-ffdq" if keep_ignored else "-ffdxq", *(f"--exclude={glob}" for glob in spare))
-        submodules.check_out(self.clone, self.path, self._admin, self._common.path / "gitmodules")
+            _clean(self.git, spare, keep_ignored=keep_ignored)
+        self._check_out_submodules()
+        for prefix, git in submodules.within(self.git):
+            _clean(git, beneath(prefix, spare), keep_ignored=keep_ignored)
         self._seal()
 
     def settle(self, commit: str) -> None:
@@ -89,7 +91,11 @@ class Worktree:
         self._common.keep_config()
         keep_submodule_state(self._admin)
         self._check_out(commit)
+        self._check_out_submodules()
         self._seal()
+
+    def _check_out_submodules(self) -> None:
+        submodules.check_out(self.clone, self.path, self._admin, self._common.path / "gitmodules")
 
     def _seal(self) -> None:
         self._index_seal.affix()
@@ -104,19 +110,16 @@ class Worktree:
             unhide_files(self.git)
 
     def untracked(self) -> list[str]:
-        """Ignored files too. A folder is one entry only if it is ignored, since work may yet be put in any other."""
-        status = self.git.fields("status", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
-        paths = [entry[3:] for entry in status if entry[0] in "?!"]
-        # They end up on a command line, which a folder of packages that nobody ignored would overflow.
-        return paths if len(paths) <= _MAX_LISTED else self.git.fields("ls-files", "-z", "--others", "--directory")
+        return [prefix + path for prefix, git in submodules.root_and_within(self.git) for path in _untracked(git)]
 
     def snapshot(
-        self, parent: str, message: str, unwanted: Callable[[dict[str, str]], Collection[str]] = lambda _: ()
+        self, parent: str, message: str, furniture: Sequence[str], unwanted: Callable[[dict[str, str]], Collection[str]]
     ) -> Snapshot:
         """Commit whatever is here, a job's own commits included, on `parent`.
 
-        `unwanted` is given the changes and picks those to drop.
+        `unwanted` is given the changes and picks those to drop. No `furniture` is rescued from a submodule.
         """
+        unpublished = submodules.undo_commits(self.git, parent)
         (self._admin / "index.lock").unlink(missing_ok=True)
         try:
             self._unhide()
@@ -128,10 +131,9 @@ class Worktree:
         if self._return_to(parent):
             changes, strays = self._stage(parent)
             remarks.append("the agent checked out another commit, so its edits were merged into the task's work")
-        left_over = tuple(submodules.edits_in(self.git, parent))
-        strays |= changes.keys() & submodules.unpublished(self.git, parent)
-        if dropped := sorted({*unwanted(changes), *strays}):
-            self._on_paths(dropped, "reset", "--quiet", parent)
+        left_over = tuple(submodules.edits_in(self.git, unpublished, furniture))
+        if dropped := sorted({*unwanted(changes), *strays, *unpublished.intersection(changes)}):
+            self.git.on_paths(dropped, "reset", "--quiet", parent)
         changed = tuple(sorted(changes.keys() - set(dropped)))
         self._unnest_around(changes)
         commit = self.clone.commit(self.git("write-tree"), parent, message=message) if changed else parent
@@ -144,17 +146,13 @@ class Worktree:
         """The stashed edits that the files lack, `without` some paths. `restore` first puts back all that fit."""
         for text in stashed(self.git, without=without) if self._common.has_stash() else ():
             if not (self._applies(text, "--reverse", "--check") or (restore and self._applies(text))):
-                yield Patch("the agent's stash", text)
+                yield Patch(text)
 
     def _applies(self, patch: bytes, *options: str) -> bool:
         return not self.git.attempt("apply", "--whitespace=nowarn", *options, stdin=patch).status
 
     def restage(self, paths: Iterable[str]) -> None:
-        self._on_paths(paths, "add", "--force")
-
-    def _on_paths(self, paths: Iterable[str], *command: str) -> None:
-        names = b"\0".join(b":(literal)" + os.fsencode(path) for path in paths)
-        self.git(*command, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=names)
+        self.git.on_paths(paths, "add", "--force")
 
     def _stage(self, parent: str) -> tuple[dict[str, str], set[str]]:
         """The changes, and those among them that are mere links to a checkout which is no submodule."""
@@ -175,7 +173,7 @@ class Worktree:
         if nested := [folder for folder in folders if (self.path / folder / ".git").is_dir()]:
             for folder in nested:
                 remove_tree(self.path / folder / ".git")
-            self._on_paths(nested, "rm", "-rfq", "--cached", "--ignore-unmatch")
+            self.git.on_paths(nested, "rm", "-rfq", "--cached", "--ignore-unmatch")
         return bool(nested)
 
     def _unnest_around(self, paths: Iterable[str]) -> None:
@@ -207,10 +205,17 @@ class Worktree:
         merge = self.clone.merge(left, theirs)
         self.git("read-tree", "--reset", "-u", merge.tree)
         if disputed := self.git.changes(merge.tree, theirs).keys() & merge.conflicts:
-            self._on_paths(disputed, "restore", "--staged", "--worktree", f"--source={theirs}")
+            self.git.on_paths(disputed, "restore", "--staged", "--worktree", f"--source={theirs}")
         return True
 
 
-def literal(path: str) -> str:
-    """A glob that matches just this path."""
-    return "/" + re.sub(r"([\\*?\[\]! #])", r"\\\1", path)
+def _clean(git: Git, spare: Iterable[str], *, keep_ignored: bool) -> None:
+    git("clean", "-ffdq" if keep_ignored else "-ffdxq", *(f"--exclude={glob}" for glob in spare))
+
+
+def _untracked(git: Git) -> list[str]:
+    """Ignored files too. A folder is one entry only if it is ignored, since work may yet be put in any other."""
+    status = git.fields("status", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
+    paths = [entry[3:] for entry in status if entry[0] in "?!"]
+    # They end up on a command line, which a folder of packages that nobody ignored would overflow.
+    return paths if len(paths) <= _MAX_LISTED else git.fields("ls-files", "-z", "--others", "--directory")

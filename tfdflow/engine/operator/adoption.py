@@ -81,15 +81,16 @@ def open_task(repo: Path, task: str, *, branch: str | None = None, run: str | No
     if name in worktrees and worktrees[name].exists():
         return worktrees[name], []
     folder = sidecar.opened / task.replace("/", "-")
-    if folder.exists():
+    if was_open := folder.exists():
         survivors.require_committed(folder)
         Git(folder)("switch", "--quiet", name)
     else:
         # Forced, as git may still list a worktree that went with a deleted sidecar.
         checkout.git("worktree", "add", "--quiet", "--force", str(folder), name)
-        copy_files(checkout.root, config.copied, folder)
     if (folder / ".gitmodules").exists():
         Git(folder).attempt("submodule", "update", "--init", "--recursive", seconds=NETWORK_SECONDS)
+    if not was_open:  # last, since a submodule cannot be cloned into a folder that holds a file
+        copy_files(checkout.root, config.copied, folder)
     if record and record.is_open:
         record.ledger.record(events.Noted(task=task, text=f"opened {name} in {folder}", by="operator"))
     return folder, list(config.setup)
