@@ -91,8 +91,9 @@ def test_dependants_stack_on_open_requests_and_follow_their_fixes_and_merges(on_
     run = shop.start("resume", "--wait")
 
     def stands_alone(number):
-        folders = {path.rpartition("/")[0] for path in files_of(shop, forge, number)}
-        return forge.pulls[number]["base"] == "main" and folders == {"docs", f"src/1.1.{number}"}
+        if forge.pulls[number]["base"] != "main":  # read first, since the files depend on it and it moves meanwhile
+            return False
+        return {path.rpartition("/")[0] for path in files_of(shop, forge, number)} == {"docs", f"src/1.1.{number}"}
 
     for number in (1, 2):
         until(partial(stands_alone, number), run.output.read_text)
