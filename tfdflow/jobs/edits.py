@@ -19,7 +19,7 @@ def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeho
     if not site.is_the_jobs_own():
         fault = Fault(kind="crash", text="its worktree was deleted, and its edits with it")
         return outcome.model_copy(update={"answer": outcome.answer.model_copy(update={"reply": None, "fault": fault})})
-    worktree = site.worktree
+    worktree, furniture = site.worktree, site.furniture
     forbidden: list[str] = []
     leaking: list[str] = []
 
@@ -30,7 +30,7 @@ def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeho
     def unwanted(changes: dict[str, str]) -> set[str]:
         added = [path for path, change in changes.items() if change == "A"]
         empty = [path for path in set(added).intersection(placeholders) if not (worktree.path / path).lstat().st_size]
-        litter = {*empty, *matching([*map(literal, site.furniture)], added)}
+        litter = {*empty, *matching([*map(literal, furniture)], added)}
         outside = changes.keys() - matching(job.scope, changes) - litter if job.scope else set()
         forbidden.extend(sorted({*matching(job.off_limits, changes), *outside}))
         leaking.extend(filter(mask_new_secrets, sorted(changes.keys() - litter)))
@@ -39,9 +39,9 @@ def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeho
         return {*forbidden, *litter}
 
     # An agent may be cut off between `git stash` and `git stash pop`, and the next attempt carries on from its edits.
-    stashed = list(worktree.unstash(site.furniture, restore=bool(outcome.answer.fault)))
+    stashed = list(worktree.unstash(furniture, restore=bool(outcome.answer.fault)))
     title = job.id.split("/", 1)[1]
-    snapshot = worktree.snapshot(job.commit, title, site.furniture, unwanted)
+    snapshot = worktree.snapshot(job.commit, title, furniture, unwanted)
     deeds = {"dropped its edits to": forbidden, "masked a secret that it wrote to": leaking}
     remarks = [f"{deed} {one_line(', '.join(paths))}" for deed, paths in deeds.items() if paths]
     remarks += [_rescue(patch, worktree, title, secrets) for patch in (*stashed, *snapshot.left_over)]

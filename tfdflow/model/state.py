@@ -57,7 +57,7 @@ class TaskState:
     proposals: list[dict[str, Any]] = field(default_factory=list)
     """Follow-up work, from every reply."""
     dropped: set[str] = field(default_factory=set)
-    """Paths whose edits were off limits or out of scope."""
+    """Paths whose edits were off limits, out of scope or in a submodule."""
     conversations: dict[tuple[str, str], tuple[str | None, Session]] = field(default_factory=dict)
     """For a node and its agent: the worktree and the session of the last call."""
     in_series: bool = False

@@ -96,6 +96,9 @@ class Git:
         names = b"\0".join(b":(literal)" + os.fsencode(path) for path in paths)
         self(*command, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=names)
 
+    def empty_tree(self) -> str:
+        return self("hash-object", "-t", "tree", os.devnull)
+
     def resolve(self, name: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 

@@ -1,7 +1,6 @@
 """Edits that no commit of the task can hold, as patches that apply at the root of the repository."""
 
 import hashlib
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +33,7 @@ def stashed(git: Git, prefix: str = "", without: Sequence[str] = ()) -> Iterator
     for entry in (git.ask("rev-list", "--walk-reflogs", "refs/stash") or "").split():
         pairs = [(f"{entry}^", entry)]
         if untracked := git.resolve(f"{entry}^3"):
-            pairs.append((git("hash-object", "-t", "tree", os.devnull), untracked))
+            pairs.append((git.empty_tree(), untracked))
         parts = [git.attempt("diff-tree", *patch_options(prefix), *pair, "--", *left_out).out for pair in pairs]
         if text := b"".join(parts):
             yield text

@@ -1,6 +1,5 @@
 """A worktree's submodules. Their commits belong to other repositories, so edits inside one cannot land."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -79,7 +78,7 @@ def edits_in(root: Git, unpublished: set[str], without: Sequence[str]) -> Iterat
             git("add", "--all")
             if paths:  # or the next checkout would delete them
                 git.on_paths(paths, "reset", "--quiet")
-        since = git("hash-object", "-t", "tree", os.devnull) if prefix[:-1] in unpublished else "HEAD"
+        since = git.empty_tree() if prefix[:-1] in unpublished else "HEAD"
         edits = git.attempt("diff-index", "--cached", *patch_options(prefix), since).out
         for text in dict.fromkeys(filter(None, (edits, *stashed(git, prefix, paths)))):
             yield Patch(text, prefix)
