@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test test-agents test-browser test-cluster lint bench constraints
+.PHONY: demo test test-agents test-browser test-cluster test-install lint bench constraints
 
 demo: .venv/product
 	$(BIN)/tfdflow demo
@@ -18,6 +18,9 @@ test-browser: .venv/tools
 
 test-cluster: .venv/tools
 	tests/cluster/run $(ARGS)
+
+test-install: .venv/product
+	PYTHON=$(CURDIR)/$(BIN)/python tests/install
 
 lint: .venv/tools
 	$(BIN)/ruff check .
@@ -36,8 +39,8 @@ constraints: .venv/product
 INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
 .venv/product: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("tfdflow needs Python 3.11 or later: make PYTHON=python3.12 ...")'
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 15) and sys.exit("tfdflow needs Python 3.15 or later: make PYTHON=python3.15 ...")'
+	$(PYTHON) -m venv --clear .venv
 	$(INSTALL) .
 	touch $@
 

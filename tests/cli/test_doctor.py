@@ -120,3 +120,11 @@ def test_a_probe_believes_the_disk_and_not_the_reply(workshop):
 def test_a_broken_config_is_a_failed_check(workshop):
     shop = workshop(gates=[])
     assert "there are no gates" in doctor(shop, status=2)["project", "failed"]
+
+
+def test_a_tree_that_no_job_could_check_out_fails(workshop):
+    shop = workshop(files={".gitattributes": "*.md filter=broken\n"})
+    for key, value in {"clean": "cat", "smudge": "false", "required": "true"}.items():
+        shop.git("config", f"filter.broken.{key}", value)
+    assert "smudge filter broken failed" in doctor(shop, status=2)["worktrees", "failed"]
+    assert not shop.sidecar.exists()

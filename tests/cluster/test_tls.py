@@ -22,7 +22,7 @@ def certificate(folder, name, *options):
 
 
 def test_both_sides_prove_who_they_are(server, tmp_path):
-    ca, ca_key = certificate(tmp_path, "authority")
+    ca, ca_key = certificate(tmp_path, "authority", "-addext", "keyUsage=critical,keyCertSign")
     signed = ("-CA", ca, "-CAkey", ca_key, "-addext", "basicConstraints=critical,CA:FALSE")
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=ca)
     context.load_cert_chain(*certificate(tmp_path, "server", *signed, "-addext", "subjectAltName=IP:127.0.0.1"))

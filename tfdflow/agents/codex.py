@@ -51,6 +51,9 @@ def settings(call: Call, place: Place) -> list[str]:
         "approval_policy": "never",
         "sandbox_mode": sandbox_mode(call),
         "shell_environment_policy.exclude": [name for name in hidden if name],
+        # A login shell reads the system's profile, which replaces the PATH that the gates get. So does its snapshot.
+        "allow_login_shell": False,
+        "features.shell_snapshot": False,
         "features.multi_agent": False,
         "features.multi_agent_v2": False,
         "features.unbounded_connection_retries": False,

@@ -34,7 +34,7 @@ def last_object(text: str) -> Json | None:
             found, position = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             position = max(error.pos, start.start() + 1)
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             position = start.start() + _TOO_DEEP
     return storable(found)
 
@@ -43,7 +43,7 @@ def storable(value: object) -> Json | None:
     """The object with half surrogate pairs replaced, or None if it is no object or nests too deeply to journal."""
     try:
         clean = pydantic_core.from_json(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         return None
     return clean if isinstance(clean, dict) else None
 
@@ -52,7 +52,7 @@ def event(line: str | bytes) -> Json:
     """One line of a JSON-lines stream; empty if it is anything else."""
     try:
         value = json.loads(line)
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         return {}
     return value if isinstance(value, dict) else {}
 

@@ -16,7 +16,7 @@ def _completer(choices: Callable[[Path], Iterable[str]]) -> Callable[[typer.Cont
         try:
             repo = repository_root(Path(context.params.get("repo") or "."))
             return [choice for choice in choices(repo) if choice.startswith(incomplete)]
-        except (UserError, OSError, sqlite3.Error):
+        except UserError, OSError, sqlite3.Error:
             return []
 
     return complete

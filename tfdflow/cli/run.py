@@ -46,7 +46,7 @@ def run(
 
 
 def start(
-    request: "Request", *, dry_run: bool = False, detach: bool = False, wait: bool = False, as_json: bool = False
+    request: Request, *, dry_run: bool = False, detach: bool = False, wait: bool = False, as_json: bool = False
 ) -> None:
     from tfdflow.engine import launch, preflight
     from tfdflow.jobs.processes import Processes
@@ -128,7 +128,7 @@ def resume(
     raise typer.Exit(status)
 
 
-def _detach(database: "Database", run: str, lock: int, *, wait: bool, as_json: bool) -> None:
+def _detach(database: Database, run: str, lock: int, *, wait: bool, as_json: bool) -> None:
     """The new coordinator inherits the run's lock, so the run is never seen without one."""
     import subprocess
     import sys
@@ -157,7 +157,7 @@ def _detach(database: "Database", run: str, lock: int, *, wait: bool, as_json: b
 
 
 def _coordinate(
-    site: "Site", database: "Database", run: str, processes: "Processes", *, heard_from: int, wait: bool, as_json: bool
+    site: Site, database: Database, run: str, processes: Processes, *, heard_from: int, wait: bool, as_json: bool
 ) -> int:
     import gc
     import sys

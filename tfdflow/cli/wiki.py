@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -30,7 +30,6 @@ def _project(path: Path) -> Path:
     return project_of(Path(path))
 
 
-R = TypeVar("R")
 Root = Annotated[
     Path,
     typer.Option("--project-root", "--repo", callback=_project, help="The folder that holds .tfd/, or a subfolder."),
@@ -175,7 +174,7 @@ def read_input(file: str) -> tuple[str, str]:
     return decode(sys.stdin.buffer.read(MAX_INPUT_BYTES + 1), "the input", MAX_INPUT_BYTES), "the input"
 
 
-def _signed(actor_type: str, actor_id: str, at: str | None) -> "tuple[Actor, datetime]":
+def _signed(actor_type: str, actor_id: str, at: str | None) -> tuple[Actor, datetime]:
     from tfdflow.model.documents import validated
     from tfdflow.wiki.models import Signed
 
@@ -184,13 +183,13 @@ def _signed(actor_type: str, actor_id: str, at: str | None) -> "tuple[Actor, dat
     return signed.actor, signed.at
 
 
-def _ask(root: Path, config: Path | None) -> "Ask":
+def _ask(root: Path, config: Path | None) -> Ask:
     from tfdflow.engine.ask import ask
 
     return partial(ask, root, config)
 
 
-def _offer(found: "Wiki", proposal: "Proposal", as_json: bool) -> None:
+def _offer(found: Wiki, proposal: Proposal, as_json: bool) -> None:
     """The proposal goes to standard output, to be saved, and what it would do to the terminal."""
     from tfdflow.wiki.changes import preview
 
@@ -201,7 +200,7 @@ def _offer(found: "Wiki", proposal: "Proposal", as_json: bool) -> None:
         say(f"{text}\n\nTo go ahead, save the JSON as FILE and run: {command}", error=True)
 
 
-def _record(root: Path, team_id: str, given: R, append: "Callable[[Wiki, R], Entry]", as_json: bool) -> None:
+def _record[R](root: Path, team_id: str, given: R, append: Callable[[Wiki, R], Entry], as_json: bool) -> None:
     from tfdflow.wiki import store
 
     with store.writing(root, team_id) as found:

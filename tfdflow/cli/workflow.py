@@ -21,7 +21,7 @@ commands.add_typer(group, name="workflow")
 Project = Annotated[Path | None, typer.Option("--repo", help="The repository whose own workflows count too.")]
 
 
-def _library(repo: Path | None) -> "Library":
+def _library(repo: Path | None) -> Library:
     """Outside a repository there are still the built-in workflows."""
     from tfdflow.engine.project.library import Library
 
@@ -33,7 +33,7 @@ def _library(repo: Path | None) -> "Library":
         return Library(None)
 
 
-def _examine(library: "Library", name: str) -> dict[str, Any]:
+def _examine(library: Library, name: str) -> dict[str, Any]:
     facts = {"name": name, "file": str(library.workflow_files().get(name, name)), "description": "", "problem": None}
     try:
         return facts | {"description": library.workflow(name).description}

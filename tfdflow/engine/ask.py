@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import anyio
 from pydantic import BaseModel
@@ -23,12 +22,11 @@ from tfdflow.phases.work import checked, schema_of
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
 
-M = TypeVar("M", bound=BaseModel)
 ASKS = "_asks"
 """Stands for the run in the ids of jobs that belong to none."""
 
 
-def ask(
+def ask[M: BaseModel](
     repo: Path,
     config: Path | Config | None,
     role: str,

@@ -7,7 +7,6 @@ import json
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
@@ -24,7 +23,6 @@ from tfdflow.repo.pool import Pool
 from tfdflow.repo.worktree import Worktree
 from tfdflow.sidecar.files import tail, write_atomically
 
-D = TypeVar("D", bound=Data)
 OUTCOME = "outcome.json"
 LOGS = (".in", ".out", ".err")
 _BEGUN = "job.json"
@@ -97,11 +95,11 @@ class LocalExecutor:
                 self.pool.release(job_id)
 
 
-def stored(kind: type[D], path: Path) -> D | None:
+def stored[D: Data](kind: type[D], path: Path) -> D | None:
     """None too for a file that a power cut left empty."""
     try:
         return kind.model_validate(json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 

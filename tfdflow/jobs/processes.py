@@ -83,7 +83,7 @@ class Processes:
                 await self._await_guardian(lock)
         try:
             return Ending(**json.loads(Path(f"{prefix}.exit").read_bytes()))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             await anyio.to_thread.run_sync(guardian.end_all, str(prefix))
             return Ending(-1, "lost")
 

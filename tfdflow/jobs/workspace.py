@@ -77,7 +77,7 @@ class Site:
     def _recorded(self) -> _SetUp:
         try:
             return _SetUp(**json.loads(self._record.read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+        except FileNotFoundError, ValueError, TypeError:
             return _SetUp()
 
     @property

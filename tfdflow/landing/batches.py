@@ -44,7 +44,7 @@ class Entry:
     priority: int = 0
     group: int = 0
     """Entries of a group are gated apart from the train: after a red batch, or a conflict within one."""
-    other_half: list["Entry"] = field(default_factory=list)
+    other_half: list[Entry] = field(default_factory=list)
     """The rest of the red batch that its group came from."""
     excused: int = 0
     failed_on: Point | None = None

@@ -154,5 +154,5 @@ def _words(body: str) -> str:
         error = json.loads(body)
         details = [e.get("message") or json.dumps(e) if isinstance(e, dict) else e for e in error.get("errors", ())]
         return one_line("; ".join([error["message"], *details]), 1000)
-    except (ValueError, KeyError, AttributeError):
+    except ValueError, KeyError, AttributeError:
         return one_line(body)

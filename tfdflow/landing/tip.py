@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
@@ -13,7 +12,6 @@ from tfdflow.landing.targets import Target, Unreachable
 from tfdflow.model.events import Event, Landed, Landing, Noted, RunChanged
 from tfdflow.sidecar import locks
 
-T = TypeVar("T")
 PATIENCE_SECONDS = 1800
 """How long a remote may stay unreachable before the run stops."""
 
@@ -71,7 +69,7 @@ class Tip:
         self._said.update(self.target.remarks)
         self._record(*news)
 
-    async def _patiently(self, action: Callable[[], T]) -> T:
+    async def _patiently[T](self, action: Callable[[], T]) -> T:
         began, delay = time.monotonic(), 0.0
         while True:
             try:

@@ -4,14 +4,13 @@ import difflib
 import re
 import tomllib
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ValidationError
 
 from tfdflow.model.errors import UserError
 
-M = TypeVar("M", bound=BaseModel)
 Location = Sequence[str | int]
 MAX_DEPTH = 20
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -30,7 +29,7 @@ def did_you_mean(word: str, choices: Sequence[str]) -> str:
     return f" (did you mean '{close[0]}'?)" if close else ""
 
 
-def from_yaml(model: type[M], text: str, name: str) -> M:
+def from_yaml[M: BaseModel](model: type[M], text: str, name: str) -> M:
     return validated(model, read_yaml(text, name), name, lambda location: yaml_line(text, location))
 
 
@@ -97,7 +96,9 @@ def toml_line(text: str, location: Location) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def validated(model: type[M], data: Any, name: str, line_of: Callable[[Location], int] | None = None) -> M:
+def validated[M: BaseModel](
+    model: type[M], data: Any, name: str, line_of: Callable[[Location], int] | None = None
+) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:

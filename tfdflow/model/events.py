@@ -7,7 +7,7 @@ from tfdflow.model.jobs import Outcome
 from tfdflow.model.replies import Classification, Finding, Verdict
 from tfdflow.model.text import one_line
 
-EVENTS: dict[str, type["Event"]] = {}
+EVENTS: dict[str, type[Event]] = {}
 PROPOSALS_PER_REPLY = 10
 RunState = Literal["running", "paused", "stopped", "waiting", "finished"]
 

@@ -27,7 +27,7 @@ class Workspace(Data):
     free_disk_gb: float = 0
 
     @classmethod
-    def of(cls, config: Config) -> "Workspace":
+    def of(cls, config: Config) -> Workspace:
         shared = {name: getattr(config, name) for name in cls.model_fields if name in Config.model_fields}
         limits = config.limits
         return cls(

@@ -90,7 +90,7 @@ class Workflow(Declared):
     nodes: dict[Slug, Node] = Field(min_length=1, max_length=200)
 
     @cached_property
-    def graph(self) -> "nx.DiGraph[str]":
+    def graph(self) -> nx.DiGraph[str]:
         graph: nx.DiGraph[str] = nx.DiGraph()
         graph.add_nodes_from(self.nodes)
         graph.add_edges_from((need, name) for name, node in self.nodes.items() for need in node.needs)

@@ -136,7 +136,7 @@ def _profiles(run: Run, proposal: TeamProposal, commit: str) -> dict[str, bytes]
     return {path: text.encode() for path, text in profile_files(proposal, reader).items()}
 
 
-def confirmed_files(run: Run, state: TaskState) -> "partial[dict[str, bytes]] | None":
+def confirmed_files(run: Run, state: TaskState) -> partial[dict[str, bytes]] | None:
     """The profiles land with the work, unless someone has changed the team since it was confirmed."""
     if state.team and state.team.files and state.team.digest in state.approved:
         return partial(_profiles, run, state.team)

@@ -49,45 +49,47 @@ class Merge:
 
 
 class Clone:
-    def __init__(self, sidecar: Sidecar, source: str, settings: Settings = ()) -> None:
+    def __init__(self, sidecar: Sidecar, source: str, settings: Settings = (), *, borrow: bool = False) -> None:
+        """A clone that may `borrow` reads the source's objects in place, so it must not outlive the command."""
         self.sidecar = sidecar
         self.git = Git(sidecar.clone, [*settings, *_HOST_SETTINGS], GIT_DIR=str(sidecar.clone))
         self.settings_without_origin = [(key, value) for key, value in self.git.settings if key != _ORIGIN]
-        self._lfs_source: Path | None = None
+        self.lfs_source: Path | None = None
         self._trees: dict[str, str] = {}
         self.changes = lru_cache(maxsize=256)(self.git.changes)
         self._modes: dict[str, str] = {}
         sidecar.create()
         with locks.held(sidecar.lock("git")):
             if not sidecar.clone.exists():
-                self._create(source)
+                self._create(source, borrow=borrow)
 
     @classmethod
-    def of(cls, checkout: Checkout, sidecar: Sidecar | None = None) -> "Clone":
+    def of(cls, checkout: Checkout, scratch: Sidecar | None = None) -> Clone:
         # Submodules and LFS need to know the origin. Only the host's commands are told.
         origin = (_ORIGIN, checkout.fetch_url or str(checkout.root))
-        clone = cls(sidecar or Sidecar.beside(checkout.root), str(checkout.git_folder), [*checkout.settings, origin])
-        clone._lfs_source = None if sidecar else checkout.git_folder  # a scratch clone checks nothing out
+        sidecar = scratch or Sidecar.beside(checkout.root)
+        clone = cls(sidecar, str(checkout.git_folder), [*checkout.settings, origin], borrow=bool(scratch))
+        clone.lfs_source = None if scratch else checkout.git_folder  # most scratch clones check nothing out
         if (excluded := checkout.git_folder / "info/exclude").exists():
             (clone.sidecar.clone / "info").mkdir(exist_ok=True)
             write_atomically(clone.sidecar.clone / "info/exclude", excluded.read_text("utf-8", "replace"))
         return clone
 
-    def _create(self, source: str) -> None:
+    def _create(self, source: str, *, borrow: bool) -> None:
         draft = self.sidecar.root / "clone.draft"
         shutil.rmtree(draft, ignore_errors=True)
         options = [f"--config={key}={value}" for key, value in _CLONE_SETTINGS.items()]
+        options.append("--shared" if borrow else "--dissociate")
         settings = [*self.settings_without_origin, ("clone.defaultRemoteName", "origin")]
         outside = Git(self.sidecar.root, settings, GIT_DEFAULT_REF_FORMAT="files")  # worktrees' refs are read as files
-        outside("clone", "--quiet", "--bare", "--dissociate", "--template=", *options, "--", source, str(draft))
+        outside("clone", "--quiet", "--bare", "--template=", *options, "--", source, str(draft))
         outside("config", "--file", str(draft / "config"), "--remove-section", "remote.origin")
         draft.rename(self.sidecar.clone)
 
     @classmethod
-    def scratch(cls, checkout: Checkout, folder: Path) -> "Clone":
+    def scratch(cls, checkout: Checkout, folder: Path) -> Clone:
         """A stand-in under `folder` that borrows its objects, for commands that must write nothing."""
         sidecar, real = Sidecar(folder / "scratch.workshop"), Sidecar.beside(checkout.root).clone
-        checkout.git("clone", "--quiet", "--bare", "--shared", "--", str(checkout.git_folder), str(sidecar.clone))
         clone = cls.of(checkout, sidecar)
         if real.exists():
             with (sidecar.clone / "objects/info/alternates").open("a") as alternates:
@@ -106,8 +108,8 @@ class Clone:
         with locks.held(self.sidecar.lock("git")):  # concurrent fetches fail
             refspec = ref if by_id else f"+{ref}:refs/tfdflow/fetched"
             self.git(*QUIET_FETCH, "--update-shallow", "--", str(source), refspec, seconds=NETWORK_SECONDS)
-            if self._lfs_source:
-                lfs.share_objects(self._lfs_source, self.sidecar.clone)
+            if self.lfs_source:
+                lfs.share_objects(self.lfs_source, self.sidecar.clone)
             return ref if by_id else self.git("rev-parse", "refs/tfdflow/fetched")
 
     def push_lfs(self, url: str, commit: str, ref: str, since: str) -> str | None:

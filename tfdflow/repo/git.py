@@ -63,6 +63,9 @@ class Git:
                 istream=subprocess.PIPE if stdin else None,
                 env=self._env,
                 start_new_session=True,
+                # GitPython refuses options such as `--template`, for programs that pass on a stranger's arguments.
+                # Every option here is our own, and names from outside come after `--` or on stdin.
+                allow_unsafe_options=True,
             )
         except git.GitCommandNotFound:
             raise UserError(f"cannot run git in {self.folder}", "Install git 2.38 or later.") from None

@@ -28,7 +28,7 @@ class Sidecar:
     root: Path
 
     @classmethod
-    def beside(cls, repo: Path) -> "Sidecar":
+    def beside(cls, repo: Path) -> Sidecar:
         root = repository_root(repo)
         return cls(root.with_name(f"{root.name}.workshop"))
 

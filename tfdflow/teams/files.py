@@ -6,13 +6,13 @@ from functools import cache, partial
 from pathlib import Path
 
 import yaml
+from pydantic import BaseModel
 
 from tfdflow.model.documents import did_you_mean, from_yaml, yaml_line
 from tfdflow.model.errors import UserError
 from tfdflow.model.teams import MANIFEST, TEAMS_FOLDER, Manifest, Profile, TeamFile, TeamProposal
 from tfdflow.model.text import decode
 from tfdflow.repo.git import Git
-from tfdflow.wiki.models import M
 from tfdflow.wiki.store import inside
 
 Reader = Callable[[str], bytes | None]
@@ -42,7 +42,7 @@ def member_path(team_id: str, member_id: str) -> str:
     return f"{TEAMS_FOLDER}/{team_id}/members/{member_id}.yaml"
 
 
-def read(model: type[M], reader: Reader, path: str) -> M | None:
+def read[M: BaseModel](model: type[M], reader: Reader, path: str) -> M | None:
     data = reader(path)
     return None if data is None else from_yaml(model, decode(data, path), path)
 
@@ -87,7 +87,7 @@ def profile_files(proposal: TeamProposal, reader: Reader) -> dict[str, str]:
     return {path: yaml.safe_dump(data[path], sort_keys=False, allow_unicode=True, width=120) for path in data}
 
 
-def _listed(model: type[M], reader: Reader, path: str, listing: str, *location: str | int) -> M:
+def _listed[M: BaseModel](model: type[M], reader: Reader, path: str, listing: str, *location: str | int) -> M:
     if (found := read(model, reader, path)) is None:
         raise UserError(
             f"{place(reader, listing, *location)}: {path} is missing", "Add the file, or take it off the list."

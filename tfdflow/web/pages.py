@@ -85,7 +85,7 @@ class Listing:
     page: int = 1
 
     @classmethod
-    def of(cls, query: Mapping[str, str]) -> "Listing":
+    def of(cls, query: Mapping[str, str]) -> Listing:
         page = query.get("page", "")[:9]
         words, status, under = (query.get(key, "").strip() for key in ("words", "status", "under"))
         return cls(words, status, under, max(1, int(page)) if page.isdecimal() else 1)

@@ -6,25 +6,26 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, Protocol
+
+from pydantic import BaseModel
 
 from tfdflow.model.base import Data
 from tfdflow.model.documents import validated
 from tfdflow.model.errors import UserError
 from tfdflow.model.teams import Filled, Ids
 from tfdflow.wiki import changes, credentials, log, pages, store
-from tfdflow.wiki.models import SCHEMA, Actor, M, Page, Proposal, QueryRecord, Source, Summary
+from tfdflow.wiki.models import SCHEMA, Actor, Page, Proposal, QueryRecord, Source, Summary
 from tfdflow.wiki.records import check_members, record_query
 from tfdflow.wiki.store import Wiki
 
-T = TypeVar("T")
 MAX_PAGES = 12
 MAX_CHARACTERS = 200_000  # of the pages in one prompt, and again of its sources
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")  # scripts without spaces match by character
 
 
 class Ask(Protocol):
-    def __call__(self, role: str, reply: type[M], data: Mapping[str, str], /) -> M: ...
+    def __call__[M: BaseModel](self, role: str, reply: type[M], data: Mapping[str, str], /) -> M: ...
 
 
 class Edit(Data):
@@ -126,7 +127,9 @@ def query(project_root: Path, team_id: str, ask: Ask, actor: Actor, at: datetime
     return Exchange(**dict(reply), disputed=disputed, baseline=baseline, record_error=failure)
 
 
-def _ask_until_valid(ask: Ask, role: str, model: type[M], data: Mapping[str, str], accept: Callable[[M], T]) -> T:
+def _ask_until_valid[M: BaseModel, T](
+    ask: Ask, role: str, model: type[M], data: Mapping[str, str], accept: Callable[[M], T]
+) -> T:
     """A reply that breaks a rule is sent back once."""
     for _ in range(2):
         reply = ask(role, model, data)

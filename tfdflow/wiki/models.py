@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
@@ -12,7 +12,6 @@ from tfdflow.model.errors import UserError
 from tfdflow.model.teams import Confirmable, Filled, Id, Ids, MilestoneEvent, Text, Time, now, sha256
 from tfdflow.model.text import one_line
 
-M = TypeVar("M", bound=BaseModel)
 LONG = 1000  # code points
 SCHEMA, INDEX, LOG = "schema.md", "index.md", "log.md"
 
@@ -130,7 +129,7 @@ class ActivityRecord(Signed):
         return self
 
 
-def from_json(model: type[M], text: str, name: str) -> M:
+def from_json[M: BaseModel](model: type[M], text: str, name: str) -> M:
     try:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -7,6 +7,7 @@ from functools import cache
 
 from tfdflow.engine.launch import Request, open_clone, prepare
 from tfdflow.engine.preflight import Check, Probes, examine
+from tfdflow.engine.preflight.rehearsal import check_worktrees
 from tfdflow.model.errors import UserError
 
 
@@ -24,5 +25,6 @@ def diagnose(request: Request, tell: Callable[[str], None], *, probe_everyone: b
         site = launch.site
         checks.insert(0, Check("project", "ok", f"{site.checkout.root}, with the workflow {launch.charter.workflow}"))
         checks += [Check("project", "warning", notice) for notice in launch.notices]
+        checks.append(check_worktrees(site))
         probes = Probes(cache(lambda: open_clone(site.checkout)), tell, everyone=probe_everyone)
         return checks + examine(site, launch.charter, probes)

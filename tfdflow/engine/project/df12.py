@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import tomlkit
 from pydantic import ConfigDict, Field, PositiveInt
@@ -80,9 +80,6 @@ class _Runtime(_File):
     adapters: dict[str, _Adapter] = Field({})
 
 
-F = TypeVar("F", bound=_File)
-
-
 def convert(sidecar: Path) -> tuple[dict[str, Any], list[str]]:
     """The settings, and a line for each thing that has no counterpart."""
     args, runtime = _read(_Args, sidecar / "args.json"), _read(_Runtime, sidecar / "odw.config.json")
@@ -111,7 +108,7 @@ def convert(sidecar: Path) -> tuple[dict[str, Any], list[str]]:
     return settings, left
 
 
-def _read(model: type[F], file: Path) -> F:
+def _read[F: _File](model: type[F], file: Path) -> F:
     return validated(model, read_json(read_text(file), str(file)), str(file))
 
 

@@ -3,14 +3,12 @@
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
-from typing import Generic, TypeVar
 
-S = TypeVar("S", bound=Hashable)
 Rank = tuple[int, ...]
 """Lower goes first."""
 
 
-class Slots(Generic[S]):
+class Slots[S: Hashable]:
     def __init__(self, tasks: int, agents: int) -> None:
         self._max_tasks, self._max_agents = tasks, agents
         self._ready: dict[str, tuple[Rank, list[S]]] = {}

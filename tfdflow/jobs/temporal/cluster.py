@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from temporalio import exceptions
@@ -33,7 +33,6 @@ from tfdflow.model.errors import UserError
 from tfdflow.model.text import one_line
 from tfdflow.sidecar.files import read_text
 
-T = TypeVar("T")
 CONNECT_SECONDS = 15
 _FOR_LONG = timedelta(days=30)
 """Temporal wants a deadline, but a job's own is kept by its guardian."""
@@ -60,7 +59,7 @@ class Cluster:
         self._down_since: float | None = None
 
     @classmethod
-    async def connect(cls, settings: Executor, remote: str) -> "Cluster":
+    async def connect(cls, settings: Executor, remote: str) -> Cluster:
         assert settings.temporal
         logging.getLogger("temporalio").setLevel(logging.CRITICAL)  # its failures are reported in our own words
         api_key, tls = _credentials(settings)
@@ -181,7 +180,7 @@ class Cluster:
             fix = "Mend that worker, or stop it so that its jobs go elsewhere. Then run `tfdflow resume`."
             raise UserError(f"on the worker {worker}: {cause.message}", fix) from None
 
-    async def _persist(self, call: Callable[[], Awaitable[T]]) -> T:
+    async def _persist[T](self, call: Callable[[], Awaitable[T]]) -> T:
         while True:
             try:
                 result = await call()

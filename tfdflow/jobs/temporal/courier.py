@@ -5,14 +5,12 @@ import re
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import TypeVar
 
 from tfdflow.model.jobs import Job
 from tfdflow.repo import lfs
 from tfdflow.repo.clone import NETWORK_SECONDS, Clone
 from tfdflow.repo.git import GitError
 
-T = TypeVar("T")
 NAMESPACE = "refs/tfdflow/jobs"
 _PAUSES = (0.5, 2)
 _REFS_PER_PUSH = 200
@@ -75,7 +73,7 @@ class Courier:
         self._clone.git("push", *options, "--", self._url, *refspecs, seconds=NETWORK_SECONDS)
 
 
-def _retrying(transfer: Callable[[], T]) -> T:
+def _retrying[T](transfer: Callable[[], T]) -> T:
     for pause in _PAUSES:
         with suppress(GitError):
             return transfer()

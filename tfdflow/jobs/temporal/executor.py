@@ -40,7 +40,7 @@ class TemporalExecutor:
         """The `worker:worktree` of a task's last job of each kind."""
 
     @asynccontextmanager
-    async def serving(self) -> AsyncIterator["TemporalExecutor"]:
+    async def serving(self) -> AsyncIterator[TemporalExecutor]:
         async def sweep_often() -> None:
             while True:
                 await anyio.sleep(SWEEP_SECONDS)

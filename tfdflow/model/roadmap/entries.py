@@ -24,7 +24,7 @@ class Entry:
     item: Item
     section: Section
     step: str
-    parent: "Entry | None"
+    parent: Entry | None
     group: bool
     addendum: bool
     parallel: bool

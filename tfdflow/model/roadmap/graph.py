@@ -109,7 +109,7 @@ class Graph:
         knots = ([node for node in component if isinstance(node, str)] for component in components)
         return [sorted(knot, key=lambda task: self._tasks[task].line) for knot in knots if len(knot) > 1]
 
-    def _network(self, ids: list[str]) -> "nx.DiGraph[str | TaskSet]":
+    def _network(self, ids: list[str]) -> nx.DiGraph[str | TaskSet]:
         import networkx as nx
 
         network: nx.DiGraph[str | TaskSet] = nx.DiGraph()

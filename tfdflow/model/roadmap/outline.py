@@ -40,7 +40,7 @@ class Item:
     code: bool
     """Indented as a code block."""
     paragraphs: list[Paragraph] = field(default_factory=list)
-    children: list["Item"] = field(default_factory=list)
+    children: list[Item] = field(default_factory=list)
     mark: str = ""
     """The character in its checkbox, if it has one. The box is cut from the first paragraph."""
     optional: bool = False
@@ -62,11 +62,11 @@ class Section:
     title: str
     start: int
     end: int
-    parent: "Section | None" = None
+    parent: Section | None = None
     paragraphs: list[Paragraph] = field(default_factory=list)
     children: list[Item] = field(default_factory=list)
 
-    def lineage(self) -> list["Section"]:
+    def lineage(self) -> list[Section]:
         return [*self.parent.lineage(), self] if self.parent else [self]
 
 

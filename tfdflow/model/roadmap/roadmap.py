@@ -68,7 +68,7 @@ class Roadmap:
         runnable = [task for task in self._wanted() if task not in stuck]
         return self._graph.longest_path(runnable) if runnable else []
 
-    def ticked(self, task_id: str) -> "Roadmap":
+    def ticked(self, task_id: str) -> Roadmap:
         """A copy with one character changed."""
         task = self.tasks[task_id]
         if task.done:
@@ -93,7 +93,7 @@ class Roadmap:
         *,
         step: str | None = None,
         addendum_of: str | None = None,
-    ) -> tuple["Roadmap", str]:
+    ) -> tuple[Roadmap, str]:
         """A copy with a new open task, and its id. With neither `step` nor `addendum_of`, it goes last."""
         requires = list(dict.fromkeys(requires))
         for name in requires:
