@@ -87,7 +87,7 @@ def test_the_gate_of_a_plain_python_project_tests_the_folder_it_runs_in(repo):
 )
 def test_the_roadmap_and_its_design_documents_are_found(repo, files, roadmap, docs):
     config, _ = initialised(repo, files)
-    assert (config.base, config.roadmap, list(config.docs)) == ("trunk", roadmap, docs)
+    assert (config.base, config.roadmap, list(config.docs)) == (None, roadmap, docs)
 
 
 def test_gate_scripts_and_lint_configuration_are_protected(repo):
@@ -112,7 +112,8 @@ def test_nothing_is_overwritten_unasked(repo):
     assert initialise(repo, skill=True).written == sorted(SKILL_FILES)
     assert (repo / "tfdflow.toml").read_text() == "# mine"
     assert "name: tfdflow" in (repo / SKILL_FILES[0]).read_text()
-    assert initialised(repo, {}, force=True)[0].base == "trunk"
+    initialise(repo, force=True)
+    assert "gates" in (repo / "tfdflow.toml").read_text()
 
 
 def test_a_df12_sidecar_is_converted_and_the_rest_is_listed(repo, tmp_path):

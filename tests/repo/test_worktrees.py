@@ -50,8 +50,7 @@ def test_copied_files_arrive_and_neither_they_nor_their_secrets_are_kept(worksho
         "cat .env | tee leak.txt; env; git remote; git add -f .env; git commit -qm Mine; "
         "printf 'protocol=https\\nhost=example.invalid\\n' | git credential fill; true"
     )
-    assert outcome.changed == ("leak.txt",)
-    assert jobs.show(outcome, "leak.txt") == "DB_PASSWORD='***************'\nMODE=development\n"
+    assert (outcome.changed, [held.paths for held in outcome.held_back]) == ((), [("leak.txt",)])
     logs = "".join(path.read_text() for path in shop.sidecar.glob("runs/run/jobs/*/*/*") if path.is_file())
     assert "MODEL_API_KEY=****" in logs
     for text in ("hunter2", "sk-0123", "GH_TOKEN", "SSH_AUTH_SOCK", "from-a-helper", "origin"):

@@ -1,10 +1,13 @@
-"""Any program: the prompt on stdin, and the reply as the last JSON object on stdout."""
+"""Any program: the prompt on stdin, and the reply as JSON on stdout."""
 
+import shutil
 from typing import Any
 
+from tfdflow.agents import sandbox
 from tfdflow.agents.adapter import Launch, Output, Place
-from tfdflow.agents.faults import exit_fault, unreadable
+from tfdflow.agents.faults import exit_fault
 from tfdflow.agents.reading import MAX_BYTES, Json, dig, last_object
+from tfdflow.agents.replies import reply_in
 from tfdflow.model.calls import Answer, Call, Fault, Usage
 from tfdflow.sidecar.files import tail
 
@@ -17,15 +20,24 @@ def launch(call: Call, place: Place) -> Launch:
 
 def read(call: Call, place: Place, output: Output) -> Answer:
     printed = tail(output.stdout, MAX_BYTES)
-    reply = last_object(printed)
     if output.status == LIMIT_STATUS:
-        seconds = dig(reply, "retry_after")
+        seconds = dig(last_object(printed), "retry_after")
         stated = isinstance(seconds, int | float) and 0 <= seconds < 1e9
         retry_at = output.ended_at + seconds if stated else None
         return Answer(fault=Fault(kind="limit", text="the agent reported a provider limit", retry_at=retry_at))
     if output.status != 0:
-        return Answer(fault=exit_fault(call.agent, output), usage=_usage(reply))
-    return Answer(fault=unreadable(printed)) if reply is None else Answer(reply=reply, usage=_usage(reply))
+        fault = exit_fault(call.agent, output, is_installed=_is_installed(call, place))
+        return Answer(fault=fault, usage=_usage(last_object(printed)))
+    reply = reply_in(printed, call.reply_schema)
+    return Answer(fault=reply) if isinstance(reply, Fault) else Answer(reply=reply, usage=_usage(reply))
+
+
+def _is_installed(call: Call, place: Place) -> bool:
+    """A program in the worktree counts, since only the task's own work can have removed it."""
+    program = call.agent.command[0]
+    if "/" in program and not program.startswith("/"):
+        return True
+    return bool(shutil.which(program, path=sandbox.environment(call, place).get("PATH")))
 
 
 def _usage(reply: Json | None) -> Usage:

@@ -66,10 +66,13 @@ def missing_program(agent: Agent, detail: str = "") -> Fault:
     return Fault(kind="unusable", text=_joined(f"cannot start {program(agent)}", detail), fix=fix)
 
 
-def exit_fault(agent: Agent, output: Output) -> Fault:
-    """For a process that ended without saying why."""
+def exit_fault(agent: Agent, output: Output, *, is_installed: bool = False) -> Fault:
+    """For a process that ended without saying why.
+
+    A script exits with 127 too when it calls a program that is missing, so that is a crash if it `is_installed`.
+    """
     detail = tail(output.stderr, 400)
-    if output.status in CANNOT_START:
+    if output.status in CANNOT_START and not is_installed:
         return missing_program(agent, detail)
     if output.status == 0:
         how = "ended without a result"

@@ -1,11 +1,13 @@
 """What a CLI's stream said, and the answer that follows from it. The rules here hold for every CLI."""
 
+import json
 from dataclasses import dataclass, field
 
 from tfdflow.agents.adapter import Output
-from tfdflow.agents.faults import CANNOT_START, classify, exit_fault, sandbox_failed, unreadable
+from tfdflow.agents.faults import CANNOT_START, classify, exit_fault, sandbox_failed
 from tfdflow.agents.models import proof
-from tfdflow.agents.reading import MAX_BYTES, last_object, storable
+from tfdflow.agents.reading import MAX_BYTES
+from tfdflow.agents.replies import reply_in
 from tfdflow.model.calls import Answer, Call, Fault, Session, Usage
 from tfdflow.model.text import one_line
 from tfdflow.sidecar.files import tail
@@ -39,7 +41,10 @@ def conclude(call: Call, output: Output, heard: Heard) -> Answer:
     asked = call.agent.model
     other = next((model for model in heard.models if proof(asked, model) == "mismatch"), None)
     text = "".join(heard.words)[-MAX_BYTES:]
-    reply = storable(heard.structured) if heard.structured is not None else last_object(text)
+    if heard.structured is None:
+        reply = reply_in(text, call.reply_schema)
+    else:
+        reply = reply_in(json.dumps(heard.structured), call.reply_schema)
     fault: Fault | None
     if heard.no_sandbox:
         fault = sandbox_failed(call.agent, heard.no_sandbox)
@@ -49,7 +54,7 @@ def conclude(call: Call, output: Output, heard: Heard) -> Answer:
         fix = "Set `model` to one that this account may use, by the name that the CLI reports."
         fault = Fault(kind="mismatch", text=one_line(f"asked for {asked}, but {other} answered"), fix=fix)
     else:
-        fault = unreadable(text) if reply is None else None
+        fault = reply if isinstance(reply, Fault) else None
 
     usage, total = _usage(heard, call.session.total if call.session else Usage())
     if heard.session:
@@ -60,9 +65,8 @@ def conclude(call: Call, output: Output, heard: Heard) -> Answer:
     model = other or next(reversed(heard.models), None)
     if heard.echoes_model and proof(asked, model) == "verified":
         model = None
-    return Answer(
-        reply=None if fault else reply, fault=fault, usage=usage, session=session, model=model, effort=heard.effort
-    )
+    accepted = None if fault or isinstance(reply, Fault) else reply
+    return Answer(reply=accepted, fault=fault, usage=usage, session=session, model=model, effort=heard.effort)
 
 
 def _failure(call: Call, output: Output, heard: Heard) -> Fault:

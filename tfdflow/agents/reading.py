@@ -26,9 +26,9 @@ class _Unnumbered(str):
     rfind = count
 
 
-def last_object(text: str) -> Json | None:
-    """The last JSON object in `text` that is not part of another, in linear time."""
-    text, decoder, found, position = _Unnumbered(text), json.JSONDecoder(), None, 0
+def objects_in(text: str) -> Iterator[tuple[int, int, Json]]:
+    """Each JSON object in `text` that is not part of another, with its start and end, in linear time."""
+    text, decoder, position = _Unnumbered(text), json.JSONDecoder(), 0
     while start := _OBJECT_START.search(text, position):
         try:
             found, position = decoder.raw_decode(text, start.start())
@@ -36,7 +36,13 @@ def last_object(text: str) -> Json | None:
             position = max(error.pos, start.start() + 1)
         except RecursionError, ValueError:
             position = start.start() + _TOO_DEEP
-    return storable(found)
+        else:
+            yield start.start(), position, found
+
+
+def last_object(text: str) -> Json | None:
+    objects = [found for _, _, found in objects_in(text)]
+    return storable(objects[-1]) if objects else None
 
 
 def storable(value: object) -> Json | None:

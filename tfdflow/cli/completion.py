@@ -8,13 +8,13 @@ import typer
 
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar.database import Database
-from tfdflow.sidecar.layout import Sidecar, repository_root
+from tfdflow.sidecar.layout import Sidecar, project_folder
 
 
 def _completer(choices: Callable[[Path], Iterable[str]]) -> Callable[[typer.Context, str], list[str]]:
     def complete(context: typer.Context, incomplete: str) -> list[str]:
         try:
-            repo = repository_root(Path(context.params.get("repo") or "."))
+            repo = project_folder(Path(context.params.get("repo") or "."))
             return [choice for choice in choices(repo) if choice.startswith(incomplete)]
         except UserError, OSError, sqlite3.Error:
             return []

@@ -19,13 +19,15 @@ def init(
         Path | None, typer.Option("--from-df12", metavar="SIDECAR", help="Convert a df12-build sidecar's settings.")
     ] = None,
     skill: Annotated[bool, typer.Option("--skill", help="Install the skill for Claude Code and Codex.")] = False,
+    here: Annotated[bool, typer.Option("--here", help="For this folder alone, as a package of a monorepo.")] = False,
     as_json: Json = False,
 ) -> None:
     """Write a tfdflow.toml from what the repository holds."""
     from tfdflow.engine.project.starter import initialise
     from tfdflow.repo.checkout import Checkout
 
-    root = Checkout(repo).root
+    checkout = Checkout(repo)
+    root = repo.expanduser().resolve() if here else checkout.project
     started = initialise(root, force=force, df12=df12, skill=skill)
     if as_json:
         say_json(asdict(started))

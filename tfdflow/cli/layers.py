@@ -20,6 +20,7 @@ def layers(
     frozen: Annotated[str | None, typer.Option("--layers-json", hidden=True)] = None,
 ) -> None:
     """Check that no lower layer imports a higher one."""
+    from tfdflow.engine.project.package import seen_from_the_root
     from tfdflow.engine.project.settings import load_config
     from tfdflow.gates.layers.lint import lint
     from tfdflow.model.config import Config
@@ -27,12 +28,12 @@ def layers(
     from tfdflow.model.json_text import read_json
     from tfdflow.repo.checkout import Checkout
 
-    root = Checkout(repo).root
+    checkout = Checkout(repo)
     if frozen is None:
-        settings = load_config(root, config)
+        settings = seen_from_the_root(load_config(checkout.project, config), checkout.project_path)
     else:
         settings = validated(Config, {"layers": read_json(frozen, "--layers-json")}, "--layers-json")
-    report = lint(root, settings.layers)
+    report = lint(checkout.root, settings.layers)
     if as_json:
         say_json(asdict(report))
     else:

@@ -103,10 +103,11 @@ def gc(
     size = sum(each.size for each in freed)
     if as_json:
         return say_json({"freed": list(map(asdict, freed)), "bytes": size, "dry_run": dry_run})
+    if not freed:
+        return say("There is nothing to free.")
     kinds = [each.kind for each in freed]
-    parts = [
-        count(kinds.count("worktree"), "worktree"),
-        f"old logs of {count(kinds.count('logs'), 'run')}",
-        *(f"the landed branch {each.name}" for each in freed if each.kind == "branch"),
-    ]
-    return say(f"{'Would free' if dry_run else 'Freed'} {size / 1e6:,.0f} MB: {', '.join(parts)}.")
+    parts = [count(kinds.count("worktree"), "worktree")] if "worktree" in kinds else []
+    parts += [f"old logs of {count(kinds.count('logs'), 'run')}"] if "logs" in kinds else []
+    parts += [f"the landed branch {each.name}" for each in freed if each.kind == "branch"]
+    amount = f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:,.0f} kB"
+    return say(f"{'Would free' if dry_run else 'Freed'} {amount}: {', '.join(parts)}.")

@@ -38,5 +38,5 @@ def _projects_roadmap() -> Path:
     from tfdflow.engine.project.settings import load_config
     from tfdflow.repo.checkout import Checkout
 
-    root = Checkout(HERE).root
+    root = Checkout(HERE).project
     return Path(os.path.relpath(root / load_config(root).roadmap))

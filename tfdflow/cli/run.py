@@ -25,6 +25,9 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done,
 def run(
     repo: Repo = HERE,
     config: ConfigFile = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="BRANCH", help="The branch to build on. Default: the one that you are on.")
+    ] = None,
     workflow: Annotated[
         str | None,
         typer.Option(metavar="NAME|FILE", help="See `tfdflow workflow list`.", autocompletion=completion.workflows),
@@ -42,13 +45,15 @@ def run(
     """Take the roadmap's open tasks, or one goal, to landed and gated commits."""
     from tfdflow.engine.launch import Request
 
-    start(Request(repo, config, workflow, task or (), goal), dry_run=dry_run, detach=detach, wait=wait, as_json=as_json)
+    request = Request(repo, config, workflow, task or (), goal, base=base)
+    start(request, dry_run=dry_run, detach=detach, wait=wait, as_json=as_json)
 
 
 def start(
     request: Request, *, dry_run: bool = False, detach: bool = False, wait: bool = False, as_json: bool = False
 ) -> None:
     from tfdflow.engine import launch, preflight
+    from tfdflow.engine.idle import bring_up_to_date
     from tfdflow.jobs.processes import Processes
     from tfdflow.views.launch import launch_facts, launch_text
 
@@ -62,6 +67,8 @@ def start(
         else:
             idle = "Nothing else is open." if prepared.kept_by_others else "Nothing to do: no selected task is open."
             say(launch_text(facts) if prepared.tasks else "\n".join([*prepared.notices, idle]), error=as_json)
+        if not dry_run and not prepared.tasks:
+            bring_up_to_date(prepared.site, warn)
         if dry_run or not prepared.tasks:
             raise typer.Exit(int(prepared.kept_by_others and not dry_run))
         prepared.notices += preflight.check_launch(prepared.site, prepared.charter, warn)

@@ -9,7 +9,7 @@ from tfdflow.cli import completion
 from tfdflow.cli.output import Json, say, say_json
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import count, one_line
-from tfdflow.sidecar.layout import repository_root
+from tfdflow.sidecar.layout import project_folder
 from tfdflow.views.words import fitted
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def _library(repo: Path | None) -> Library:
     from tfdflow.engine.project.library import Library
 
     try:
-        return Library(repository_root(repo or Path()))
+        return Library(project_folder(repo or Path()))
     except UserError:
         if repo:
             raise

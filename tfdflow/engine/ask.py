@@ -42,7 +42,7 @@ def ask[M: BaseModel](
     binding, clone = binding_for(config, role, phase), Clone.of(checkout)
     casting = cast(config, binding, binding.agent[0])
     commit = clone.fetch(checkout.root, commit) if commit == "HEAD" else commit
-    prompt, name = prompt_in(Library(checkout.root).role_files()[role]), secrets.token_hex(4)
+    prompt, name = prompt_in(Library(checkout.project).role_files()[role]), secrets.token_hex(4)
     variables = {"PHASE": phase, "NODE": role, "ROLE": role, "TASK": task, "ITEM": ""}
     for attempt in range(1, RETRIES + 2):
         text = compose(prompt, (), data, whole=data)  # callers bound what they give

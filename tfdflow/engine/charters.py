@@ -7,13 +7,17 @@ from pathlib import Path
 import psutil
 
 from tfdflow.agents.registry import installed
+from tfdflow.engine.project.bases import with_base
 from tfdflow.engine.project.library import Library
+from tfdflow.engine.project.package import seen_from_the_root
 from tfdflow.engine.project.settings import load_config, team_review_mode
 from tfdflow.model.charter import Charter
-from tfdflow.model.config import CONFIG_FILE, Binding, Config
+from tfdflow.model.config import Binding, Config
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.errors import UserError
+from tfdflow.model.paths import CLAUDE_AGENTS, CONFIG_FILE, GUIDES, PROJECT_FOLDER, TEAM_FILE
 from tfdflow.repo.checkout import Checkout
+from tfdflow.sidecar.files import bundled
 
 _GIGABYTES_PER_AGENT = 1.5
 _PHASES = ("default", "plan", "review", "implement", "audit")
@@ -22,11 +26,18 @@ _ADVERSARIAL = (
 )
 
 
-def resolved_config(checkout: Checkout, file: Path | None, base: str | None = None) -> Config:
-    config = load_config(checkout.root, file)
-    base = config.base or base or checkout.default_base()
-    if checkout.git.ask("check-ref-format", f"refs/heads/{base}") is None or base.startswith("-"):
-        raise UserError(f"'{base}' is not a branch name", "Correct `base` in tfdflow.toml.")
+def resolved_config(
+    checkout: Checkout, file: Path | None, *, base: str | None = None, on_the_trunk: bool = False
+) -> Config:
+    """A `base` that is given overrides the file's."""
+    return resolved(checkout, load_config(checkout.project, file), base=base, on_the_trunk=on_the_trunk)
+
+
+def resolved(checkout: Checkout, config: Config, *, base: str | None = None, on_the_trunk: bool = False) -> Config:
+    config = seen_from_the_root(config, checkout.project_path)
+    config = with_base(checkout, config.model_copy(update={"base": base or config.base}), on_the_trunk=on_the_trunk)
+    if (folder := _in_the_repository(checkout, checkout.root / config.folder)) is None:
+        raise UserError(f"the folder {config.folder} is outside the repository", "Correct `folder` in tfdflow.toml.")
     roadmap = Path(os.path.normpath(checkout.root / config.roadmap))
     if not roadmap.is_relative_to(checkout.root):
         raise UserError(f"the roadmap {config.roadmap} is outside the repository", "Correct `roadmap` in tfdflow.toml.")
@@ -44,8 +55,14 @@ def resolved_config(checkout: Checkout, file: Path | None, base: str | None = No
         fix = 'Name one from its root, as in plans = "docs/execplans".'
         raise UserError(f"`plans` is '{config.plans}', which is no folder inside the repository", fix)
     return config.model_copy(
-        update={"base": base, "roadmap": path.as_posix(), "plans": plans, "limits": limits, "roles": _roles(config)}
+        update={"folder": folder, "roadmap": path.as_posix(), "plans": plans, "limits": limits, "roles": _roles(config)}
     )
+
+
+def _in_the_repository(checkout: Checkout, path: Path) -> str | None:
+    """From the root, which itself is the empty string. None for a path outside."""
+    real = path.resolve()
+    return "/".join(real.relative_to(checkout.root).parts) if real.is_relative_to(checkout.root) else None
 
 
 def _roles(config: Config) -> dict[str, Binding]:
@@ -61,9 +78,9 @@ def _roles(config: Config) -> dict[str, Binding]:
 def draw_up(
     checkout: Checkout, config: Config, workflow: str | None, *, goal: bool, config_file: Path | None
 ) -> Charter:
-    library = Library(checkout.root)
+    library = Library(checkout.project)
     chosen = workflow or config.workflow or ("standard" if goal else "roadmap")
-    in_repo = checkout.root / chosen
+    in_repo = checkout.project / chosen
     main = library.workflow(str(in_repo) if not workflow and in_repo.is_file() and in_repo.suffix else chosen)
     lands = bool(main.of_phase("integrate"))
     helpers = {
@@ -72,34 +89,51 @@ def draw_up(
         "triage": lands and not goal,
         "addendum": lands and not goal and not workflow,  # a workflow named at launch is for every task
     }
-    workflows = {name: library.workflow(name) for name, wanted in helpers.items() if wanted} | {main.name: main}
+    workflows = {name: library.hosts_workflow(name) for name, wanted in helpers.items() if wanted}
+    if main.takes != "host" and main.name in ("triage", "assess", "record"):
+        main = main.model_copy(update={"name": f"own-{main.name}"})  # the host starts its workflows by these names
+    workflows[main.name] = main
     if not config.roles:
         fix = "Install Claude Code, Codex, Copilot or Gemini, or declare your own under [agents] in tfdflow.toml."
         raise UserError("no agent is configured, and no agent CLI is installed", fix)
     if lands and main.gates == "required" and not config.gates:
         fix = 'Set the commands that prove the project sound, such as gates = ["make test"], in tfdflow.toml.'
         raise UserError("there are no gates, so nothing could be shown to work", fix)
-    if team_review_mode(checkout.root) == "adversarial-review":
+    if team_review_mode(checkout.project) == "adversarial-review":
         for role in library.roles.keys() & {main.nodes[name].role for name in main.of_phase("review")}:
             library.roles[role] += f"\n\n{_ADVERSARIAL}"
-    inside = config_file and config_file.resolve().is_relative_to(checkout.root)
     charter = Charter(
         config=config,
         workflow=main.name,
         workflows=workflows,
         roles=library.roles,
         contract=library.contract() if any(each.contract for each in workflows.values()) else "",
-        config_path=config_file.resolve().relative_to(checkout.root).as_posix() if config_file and inside else None,
-        config_source=source_of(config_file or checkout.root / CONFIG_FILE),
+        project=checkout.project_path,
+        config_path=_in_the_repository(checkout, config_file or checkout.project / CONFIG_FILE),
+        config_source=source_of(config_file or checkout.project / CONFIG_FILE),
+        settings_paths=_settings_paths(checkout, library),
         uses_roadmap=not goal,
     )
     check_names(charter, checkout)
     return charter
 
 
+def _settings_paths(checkout: Checkout, library: Library) -> tuple[str, ...]:
+    """Those that no fixed name covers: a workflow given by its path, the roles beside it, and what links lead to."""
+    usual = [checkout.project / name for name in (CONFIG_FILE, PROJECT_FOLDER, TEAM_FILE, CLAUDE_AGENTS, *GUIDES)]
+    bundled_folder = bundled("workflows")
+    files = [
+        file
+        for file in (*library.files_read, *library.role_files().values())
+        if not file.is_relative_to(bundled_folder)
+    ]
+    paths = [*usual, *files, *(file.parent / "roles" for file in files if file.suffix != ".md")]
+    return tuple(sorted(set(filter(None, (_in_the_repository(checkout, path) for path in paths)))))
+
+
 def check_names(charter: Charter, checkout: Checkout) -> None:
     """A binding or a label for something that runs no job would be ignored."""
-    config, roles = charter.config, [*Library(checkout.root).role_files(), *charter.roles]
+    config, roles = charter.config, [*Library(checkout.project).role_files(), *charter.roles]
     fix = f"Correct it in {charter.config_source[0] if charter.config_source else CONFIG_FILE}."
     for role in config.roles.keys() - {*_PHASES, *roles}:
         raise UserError(f"[roles] names '{role}', which is no role{did_you_mean(role, [*_PHASES, *roles])}", fix)
@@ -123,5 +157,5 @@ def check_input(charter: Charter, *, goal: bool, change: bool) -> None:
         raise UserError(f"the workflow {name} reviews a change that exists", "Use `tfdflow review BRANCH`.")
     if takes == "goal" and not goal:
         raise UserError(f"the workflow {name} is not for roadmap tasks", 'Give it a goal, with --goal "…".')
-    if takes == "host":
+    if takes == "host" or any(node.reply == "triage" for node in charter.workflows[name].nodes.values()):
         raise UserError(f"only the host starts the workflow {name}", "See the others with `tfdflow workflow list`.")

@@ -3,14 +3,16 @@
 import signal
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import anyio
 import structlog
 from anyio.to_thread import run_sync
 
+from tfdflow.engine.following import Edit, edit_since, last_read
 from tfdflow.engine.followups.assessing import Assessor
 from tfdflow.engine.followups.dispatch import FollowUps
 from tfdflow.engine.ledger import Ledger
@@ -23,6 +25,8 @@ from tfdflow.landing.queue import Queue
 from tfdflow.landing.tip import Tip
 from tfdflow.model import events
 from tfdflow.model.errors import UserError
+from tfdflow.model.roadmap import RoadmapTask
+from tfdflow.model.state import TaskState
 from tfdflow.phases.context import Run
 from tfdflow.recovery.branches import keep_branch
 from tfdflow.sidecar import reserve
@@ -56,6 +60,7 @@ class Coordinator:
         self.on_tick: Callable[[], None] = lambda: None
         self._looked = self._watched = time.monotonic()
         self._edits = ""
+        self._followed_commit, ledger.graph.names = last_read(ledger.database, ledger.run)
         self._calls_seen: set[str] = set()
 
     async def coordinate(self) -> Ending:
@@ -106,6 +111,7 @@ class Coordinator:
                 self._follow_ups = FollowUps(scheduler, self._processes)
                 self._assessor = Assessor(scheduler)
                 tip.on_foreign_move, scheduler.on_tick, scheduler.before_ending = self._sync, self._tick, self._goes_on
+                tip.on_outage = lambda: self._record_state("the remote answers again")
                 ledger.listeners.append(self._observe)
                 try:
                     return await self._drive()
@@ -155,6 +161,7 @@ class Coordinator:
         elif isinstance(event, events.JobFinished) and state and state.closed and state.closed.how == "skipped":
             scheduler.chore(keep_branch, self._run, state)  # the edits of the job that the skip cut short
         elif isinstance(event, events.JobFinished) and (event.outcome.answer.reply or {}).get("waits_for"):
+            self._take_new_tasks()
             self._ledger.graph.rank()
         elif isinstance(event, events.Landed) and state and state.spec.origin == "host":
             scheduler.chore(self._sync)
@@ -163,38 +170,99 @@ class Coordinator:
         scheduler = self._scheduler
         if order in ("pause", "continue"):
             scheduler.paused = order == "pause"
-            self._ledger.record(
-                events.RunChanged(state="paused" if scheduler.paused else "running", reason="by the operator")
-            )
+            self._record_state("by the operator")
             scheduler.wake()
         else:
             scheduler.stop(Halt(INTERRUPTED, "stopped by the operator"))
             if order == "stop now":
                 scheduler.cancel_jobs()
 
+    def _record_state(self, why_it_goes_on: str) -> None:
+        """The operator's pause and the remote's outage each hold the run, and the end of one does not end the other."""
+        if self._scheduler.paused:
+            change = events.RunChanged(state="paused", reason="by the operator")
+        elif self._tip.outage:
+            change = events.RunChanged(state="paused", reason=f"waiting for the remote: {self._tip.outage}")
+        else:
+            change = events.RunChanged(state="running", reason=why_it_goes_on)
+        self._ledger.record(change)
+
     async def _sync(self) -> None:
         """Bring the tasks into line with a tip that this coordinator did not make, or whose roadmap has grown."""
-        ledger, charter, point = self._ledger, self._ledger.charter, self._tip.point
-        roadmap = point.roadmap
-        for state in [state for state in ledger.states.values() if not state.landed and not state.closed]:
-            if charter.config.land == "pr" and state.landings and not state.parked:
-                continue  # the forge says when it has landed
-            landed = [c for c in state.landings if await run_sync(self._site.clone.git.is_ancestor, c, point.commit)]
-            if landed:
-                ledger.record(events.Landed(task=state.id, commit=landed[0]))
-            elif roadmap and state.spec.origin == "roadmap" and ledger.graph.is_done(state.id):
-                reason = (
-                    "it is ticked in the roadmap" if state.id in roadmap.tasks else "it is no longer in the roadmap"
-                )
+        ledger, graph, point = self._ledger, self._ledger.graph, self._tip.point
+        edit = self._edit_of_the_roadmap()
+        going = [state for state in ledger.states.values() if not state.landed and not state.closed]
+        # All of this happens before the first wait, so that no step reads the new roadmap by the old names.
+        if edit:
+            graph.names = edit.names
+        landed = {state.id: commit for state in going if (commit := self._landing_that_got_through(state))}
+        if edit:
+            tasks = [state for state in going if state.spec.origin == "roadmap" and state.id not in landed]
+            ledger.retitle({state.id: entry.title for state in tasks if (entry := graph.entry(state.id))})
+            news = [event for state in tasks for event in edit.news_for(state)]
+            ledger.record(events.RoadmapFollowed(commit=point.commit, ids=graph.names.ids), *news)
+        ledger.record(*(events.Landed(task=task, commit=commit) for task, commit in landed.items()))
+        for state in going:
+            if not state.landed and not state.closed and (closing := self._closing_for(state)):
                 await keep_branch(self._run, state)
-                ledger.record(events.Closed(task=state.id, how="elsewhere", reason=reason))
-        if roadmap and charter.takes_new_tasks:
-            known = {row[0] for row in ledger.database.rows("SELECT id FROM tasks WHERE run = ?", ledger.run)}
-            known.update(charter.left_out)
-            new = [task for task in roadmap.tasks.values() if not (task.done or task.optional or task.id in known)]
-            ledger.record(*(events.TaskAdded(task=task.id, spec=roadmap_task(task, charter)) for task in new))
-        ledger.graph.rank()
+                ledger.record(closing)
+        self._take_new_tasks()
+        graph.rank()
         self._scheduler.look_at(*ledger.states)
+
+    def _edit_of_the_roadmap(self) -> Edit | None:
+        point, path = self._tip.point, self._ledger.charter.config.roadmap
+        since, self._followed_commit = self._followed_commit, point.commit
+        if not point.roadmap or since == point.commit:
+            return None
+        return edit_since(self._site.clone, path, since, self._ledger.graph.names, point.roadmap)
+
+    def _landing_that_got_through(self, state: TaskState) -> str | None:
+        if self._is_with_the_forge(state):
+            return None
+        has_landed = partial(self._site.target.has_landed, tip=self._tip.point.commit)
+        return next(filter(has_landed, state.landings), None)
+
+    def _is_with_the_forge(self, state: TaskState) -> bool:
+        """Then the forge says when it has landed."""
+        return self._ledger.charter.config.land == "pr" and bool(state.landings) and not state.parked
+
+    def _closing_for(self, state: TaskState) -> events.Closed | None:
+        graph = self._ledger.graph
+        if not graph.roadmap or state.spec.origin != "roadmap":
+            return None
+        entry = graph.entry(state.id)
+        if entry and (why := graph.roadmap.left_out.get(entry.id)):
+            return events.Closed(task=state.id, how="skipped", reason=why)
+        if (entry and not entry.done) or self._is_with_the_forge(state):
+            return None
+        reason = "it is ticked in the roadmap" if entry else "it is no longer in the roadmap"
+        return events.Closed(task=state.id, how="elsewhere", reason=reason)
+
+    def _take_new_tasks(self) -> None:
+        """Those that the roadmap has gained, and the optional ones that a task of the run has come to need."""
+        ledger, graph, charter = self._ledger, self._ledger.graph, self._ledger.charter
+        if not (roadmap := graph.roadmap):
+            return
+        known = {row[0] for row in ledger.database.rows("SELECT id FROM tasks WHERE run = ?", ledger.run)}
+        known.update(charter.left_out)
+
+        def add(tasks: Iterable[RoadmapTask]) -> list[str]:
+            specs = [
+                roadmap_task(t, charter, graph.names) for t in tasks if not t.done and t.id not in roadmap.left_out
+            ]
+            new = {spec.id: spec for spec in specs if spec.id not in known}
+            known.update(new)
+            ledger.record(*(events.TaskAdded(task=name, spec=spec) for name, spec in new.items()))
+            return list(new)
+
+        if charter.takes_new_tasks:
+            add(task for task in roadmap.tasks.values() if not task.optional)
+        has_optional = any(task.optional for task in roadmap.tasks.values())
+        needing = [state.id for state in ledger.states.values() if not state.closed] if has_optional else []
+        while needing:
+            needs = (graph.entry(need) for task in needing for need in graph.open_needs(task))
+            needing = add(entry for entry in needs if entry and entry.optional)
 
     def _tick(self) -> None:
         scheduler, now = self._scheduler, time.monotonic()

@@ -15,9 +15,10 @@ from tfdflow.jobs import temporal
 from tfdflow.jobs.local import LocalExecutor
 from tfdflow.jobs.temporal.courier import Courier, project_of
 from tfdflow.jobs.temporal.messages import DEFAULT_LABEL, Card, masked
-from tfdflow.model.config import CONFIG_FILE, Config, Executor
+from tfdflow.model.config import Config, Executor
 from tfdflow.model.documents import read_toml, toml_line, validated
 from tfdflow.model.errors import UserError
+from tfdflow.model.paths import CONFIG_FILE
 from tfdflow.model.text import decode, slug
 from tfdflow.repo.clone import Clone
 from tfdflow.repo.git import GitError

@@ -3,31 +3,36 @@
 import json
 import os
 import platform
+import posixpath
 import secrets
 import shlex
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
-
-import networkx as nx
 
 from tfdflow import __version__
 from tfdflow.engine import preflight, selection
-from tfdflow.engine.charters import check_input, check_names, draw_up, resolved_config, source_of
+from tfdflow.engine.charters import check_input, check_names, draw_up, resolved, resolved_config, source_of
+from tfdflow.engine.earlier_work import EarlierWork
 from tfdflow.engine.ledger import read_charter, write_charter
+from tfdflow.engine.project.settings import load_config
 from tfdflow.engine.scheduling import forecast
 from tfdflow.engine.site import Site
-from tfdflow.landing.targets import BranchTarget
+from tfdflow.landing.branch.target import BranchTarget
 from tfdflow.model import events
 from tfdflow.model.charter import Charter
 from tfdflow.model.config import Config
 from tfdflow.model.errors import UserError
-from tfdflow.recovery.branches import bring_in, task_branches
+from tfdflow.model.names import Names
+from tfdflow.model.paths import GUIDES
+from tfdflow.model.roadmap import Roadmap
+from tfdflow.model.text import one_line
+from tfdflow.recovery.branches import TaskBranch
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
 from tfdflow.sidecar import locks
@@ -38,7 +43,7 @@ from tfdflow.sidecar.layout import Sidecar
 
 CALL_ALLOWANCE = 3
 """The default cap on calls, as a multiple of the forecast."""
-_GUIDES = ("AGENTS.md", "CLAUDE.md")
+_LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Request:
     goal: str | None = None
     revisions: str | None = None
     """A branch or a range that is the goal's work already, as for a review."""
+    base: str | None = None
     resolved: Config | None = None
     """A config to use as it is, instead of reading one."""
 
@@ -69,6 +75,9 @@ class Launch:
     seconds: float | None = None
     """The lower bound, if earlier runs give durations to go by."""
     kept_by_others: bool = False
+    names: Names = field(default_factory=Names)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The tasks that the roadmap says not to build, each with the reason."""
     beginnings: list[events.Event] = field(default_factory=list)
 
 
@@ -79,14 +88,14 @@ def prepare(request: Request, *, dry_run: bool = False) -> Iterator[Launch]:
         raise UserError("--goal and --task cannot be combined", "A run takes either one goal or roadmap tasks.")
     preflight.check_git()
     checkout, is_goal = Checkout(request.repo), request.goal is not None
-    config = request.resolved or resolved_config(checkout, request.config)
+    config = request.resolved or resolved_config(
+        checkout, request.config, base=request.base, on_the_trunk=bool(request.revisions)
+    )
     charter = draw_up(checkout, config, request.workflow, goal=is_goal, config_file=request.config)
     check_input(charter, goal=is_goal, change=bool(request.revisions))
     with tempfile.TemporaryDirectory(prefix="tfdflow-") as scratch:
         clone = Clone.scratch(checkout, Path(scratch)) if dry_run else open_clone(checkout)
-        site = Site(checkout, clone, config, uses_roadmap=not is_goal, new_run=True)
-        if isinstance(site.target, BranchTarget) and not dry_run:
-            site.target.catch_up()
+        site = Site(checkout, clone, config, uses_roadmap=not is_goal, new_run=True, dry_run=dry_run)
         database = Database(Sidecar.beside(checkout.root), create=not dry_run)
         launch = Launch(
             f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}", site, charter, [], [*site.target.remarks]
@@ -97,8 +106,10 @@ def prepare(request: Request, *, dry_run: bool = False) -> Iterator[Launch]:
             _take_roadmap(launch, request.tasks, database)
         launch.notices += preflight.unseen_work(site, uses_roadmap=not is_goal)
         _forecast(launch, database)
-        guides = [name for name in _GUIDES if clone.git.read(site.tip.commit, name) is not None]
-        launch.charter = launch.charter.model_copy(update={"guides": (*guides, *config.docs)})
+        places = dict.fromkeys(posixpath.join(folder, name) for folder in ("", charter.project) for name in GUIDES)
+        guides = [path for path in places if clone.git.read(site.tip.commit, path) is not None]
+        found = {"guides": (*guides, *config.docs), "base_is_given": bool(request.base)}
+        launch.charter = launch.charter.model_copy(update=found)
         yield launch
 
 
@@ -119,8 +130,9 @@ def _take_goal(launch: Launch, goal: str, revisions: str | None) -> None:
     if revisions:
         git, clone = launch.site.checkout.git, launch.site.clone
         old, dots, new = revisions.replace("...", "..").rpartition("..")
-        names = (old or "HEAD" if dots else _trunk(launch, new), new or "HEAD")
-        commits = [git.resolve(name) or git.resolve(f"origin/{name}") for name in names]
+        names = (old or "HEAD" if dots else launch.charter.base, new or "HEAD")
+        remote = launch.site.checkout.main_remote
+        commits = [git.resolve(name) or git.resolve(f"{remote}/{name}") for name in names]
         if not commits[0] or not commits[1] or not (base := git.ask("merge-base", commits[0], commits[1])):
             raise UserError(f"'{revisions}' is no branch or range of this repository", "Give a branch, or OLD..NEW.")
         head = clone.fetch(launch.site.checkout.root, commits[1])
@@ -131,15 +143,6 @@ def _take_goal(launch: Launch, goal: str, revisions: str | None) -> None:
         launch.beginnings.append(events.Adopted(task=task.id, base=base, head=head, changed=changed))
 
 
-def _trunk(launch: Launch, reviewed: str) -> str:
-    """With no remote, the base is whichever branch is checked out, and that may be the one to review."""
-    checkout, base = launch.site.checkout, launch.charter.base
-    if checkout.fetch_url or checkout.git.resolve(reviewed) != checkout.git.resolve(base):
-        return base
-    trunks = checkout.branches("refs/heads/main", "refs/heads/master")
-    return base if base in trunks else next(iter(trunks), base)
-
-
 def _take_roadmap(launch: Launch, asked: Sequence[str], database: Database) -> None:
     roadmap, charter = launch.site.tip.roadmap, launch.charter
     assert roadmap
@@ -147,37 +150,83 @@ def _take_roadmap(launch: Launch, asked: Sequence[str], database: Database) -> N
         raise UserError(
             f"{charter.config.roadmap} has no tasks", "Write each as a checkbox: `- [ ] 1.1.1. Add a cache.`"
         )
-    unfinished = selection.unfinished_runs(database, charter.scope)
-    taken = {task for tasks in unfinished.values() for task in tasks}
-    if asked:  # by name, the operator may take a task that the other run has not begun
-        taken &= Claims(database, charter.scope, launch.id).of_others().keys()
+    earlier = EarlierWork(launch.site, database, charter.scope, roadmap)
+    names = launch.names = earlier.names
+    claimed = Claims(database, charter.scope, launch.id).of_others().keys()
+    unfinished = {run: tasks for run, tasks in earlier.runs.items() if not database.is_live(run)}
     launch.notices += [selection.describe_unfinished(run, tasks) for run, tasks in unfinished.items()]
-    launch.tasks = [selection.roadmap_task(task, charter) for task in selection.select(roadmap, asked, taken)]
+    # By name, the operator may take a task that the other run has not begun.
+    kept = {task for tasks in unfinished.values() for task in tasks if not asked or task in claimed}
+    taken = set(filter(None, map(names.id_of, kept)))
+    taken |= _leave_what_landed_elsewhere(launch, earlier, roadmap, asked)
+    selected = selection.select(roadmap, asked, taken)
+    launch.tasks = [selection.roadmap_task(task, charter, names) for task in selected]
     launch.kept_by_others = bool(taken.intersection(asked) if asked else taken)
-    launch.charter = charter.model_copy(update={"takes_new_tasks": not asked, "left_out": tuple(sorted(taken))})
-    chosen = {task.id for task in launch.tasks}
-    needed_by: nx.DiGraph[str] = nx.DiGraph([(need, task) for task in chosen for need in roadmap.needs[task]])
-    needed_by.add_nodes_from(roadmap.blocked)
-    launch.stuck = chosen.intersection(chain.from_iterable(nx.bfs_layers(needed_by, list(roadmap.blocked))))
+    left_out = tuple(sorted(map(names.name_of, taken)))
+    launch.charter = charter.model_copy(update={"takes_new_tasks": not asked, "left_out": left_out})
+    chosen = {task.id for task in selected}
+    launch.stuck = set(map(names.name_of, chosen & roadmap.with_dependants(roadmap.blocked)))
+    _say_what_the_roadmap_holds(launch, roadmap, chosen, asked)
+    _say_what_is_built_again(launch, earlier, chosen)
+    for task, branch in earlier.branches.items():
+        if task in chosen and names.name_of(task) not in claimed:
+            _hold_for(launch, names.name_of(task), branch)
+
+
+def _leave_what_landed_elsewhere(
+    launch: Launch, earlier: EarlierWork, roadmap: Roadmap, asked: Sequence[str]
+) -> set[str]:
+    """After a switch of branch, a task is paid for again only if it is asked for by its id."""
+    by_branch = defaultdict(list)
+    for task, branch in earlier.landed_elsewhere().items():
+        by_branch[branch].append(task)
+    left = set()
+    for branch, tasks in by_branch.items():
+        listed, merge = one_line(", ".join(tasks), 120), shlex.join(["git", "merge", branch])
+        if asked:
+            launch.notices.append(f"{branch} already has work for {listed}. To take that instead: {merge}")
+        else:
+            left.update(tasks)
+            launch.notices.append(
+                f"{branch} already has work for {listed}, which is left out with all that needs it. "
+                f"Take it with `{merge}`, or build a task again with --task."
+            )
+    return roadmap.with_dependants(left)
+
+
+def _say_what_the_roadmap_holds(launch: Launch, roadmap: Roadmap, chosen: set[str], asked: Sequence[str]) -> None:
+    path = launch.charter.config.roadmap
     problems = [p for p in roadmap.problems if p.task in chosen or p.kind == "unordered"]
+    launch.notices += [f"{path}:{p.line}: {p.text}" for p in sorted(problems, key=lambda p: not p.blocks)[:_LISTED]]
+    tasks = [roadmap.tasks[task] for task in roadmap.left_out]
+    tasks = [task for task in tasks if not asked or task.step in asked]
+    launch.left_out = {task.id: roadmap.left_out[task.id] for task in tasks}
+    tasks.sort(key=lambda task: not task.left_out)
     launch.notices += [
-        f"{charter.config.roadmap}:{p.line}: {p.text}" for p in sorted(problems, key=lambda p: not p.blocks)[:8]
+        f"{path}:{task.line}: {task.id} is left out: {roadmap.left_out[task.id]}" for task in tasks[:_LISTED]
     ]
-    claimed = Claims(database, charter.scope, launch.id).of_others()
-    _hold_for_survivors(launch, chosen - claimed.keys())
+    if len(tasks) > _LISTED:
+        launch.notices.append(f"{len(tasks) - _LISTED:,} more are left out: see `tfdflow roadmap`.")
 
 
-def _hold_for_survivors(launch: Launch, tasks: set[str]) -> None:
+def _say_what_is_built_again(launch: Launch, earlier: EarlierWork, chosen: set[str]) -> None:
+    target = launch.site.target
+    rewordings = target.rewordings if isinstance(target, BranchTarget) else {}
+    for task in chosen & rewordings.keys():
+        launch.beginnings.append(events.Reworded(task=launch.names.name_of(task), difference=rewordings[task]))
+    before = earlier.landed_before(target.name)
+    if again := [task.id for task in launch.tasks if (task.id, task.title) in before and task.id not in rewordings]:
+        launch.notices.append(
+            f"The roadmap has {one_line(', '.join(again), 120)} open again after an earlier landing, so the work is "
+            "done afresh. Strike out a task that you no longer want."
+        )
+
+
+def _hold_for(launch: Launch, task: str, branch: TaskBranch) -> None:
     """A task whose earlier work survives on a branch is not started afresh unasked."""
-    site = launch.site
-    for branch in task_branches(site.checkout, site.tip.roadmap):
-        if (task := branch.task) in tasks and not site.clone.git.is_ancestor(
-            bring_in(site.checkout, site.clone, branch.commit), site.tip.commit
-        ):
-            tasks.remove(task)
-            ways = f"see `tfdflow assess`, then `tfdflow adopt {task}`, or `tfdflow retry {task}` to start afresh"
-            launch.notices.append(f"The branch {branch.name} survives from earlier work, so {task} waits: {ways}.")
-            launch.beginnings.append(events.Parked(task=task, reason=f"the branch {branch.name} survives; {ways}"))
+    ways = f"see `tfdflow assess`, then `tfdflow adopt {task}`, or `tfdflow retry {task}` to start afresh"
+    launch.notices.append(f"The branch {branch.name} survives from earlier work, so {task} waits: {ways}.")
+    launch.beginnings.append(events.Parked(task=task, reason=f"the branch {branch.name} survives; {ways}"))
 
 
 def _forecast(launch: Launch, database: Database) -> None:
@@ -193,7 +242,11 @@ def _forecast(launch: Launch, database: Database) -> None:
     by_task = {task.id: efforts[task.workflow] for task in launch.tasks if task.id not in launch.stuck}
     launch.calls = round(sum(effort.calls for effort in by_task.values()))
     if pace:
-        needs = {task: roadmap.needs[task] if roadmap else () for task in by_task}
+        names = launch.names
+        needs = {
+            task: tuple(map(names.name_of, roadmap.needs[names.id_of(task) or task])) if roadmap else ()
+            for task in by_task
+        }
         launch.seconds = forecast.lower_bound(needs, by_task, config.limits, lookahead=config.lookahead)
     # Stuck tasks count, since the roadmap may be mended. The floor lets a single task use all of its rounds.
     cap = round(CALL_ALLOWANCE * sum(usual_calls[task.workflow] for task in launch.tasks)) + 50
@@ -219,6 +272,7 @@ def begin(launch: Launch) -> Database:
         database.rows("INSERT INTO runs (id, started, target, start) VALUES (?, ?, ?, ?)", *row)
         Journal(database, launch.id).append(
             *(events.Noted(text=text) for text in notes),
+            *([events.RoadmapFollowed(commit=site.tip.commit, ids=launch.names.ids)] if launch.names.ids else []),
             *(events.TaskAdded(task=task.id, spec=task) for task in launch.tasks),
             *launch.beginnings,
         )
@@ -238,10 +292,14 @@ def take_over(sidecar: Sidecar, run: str) -> int:
 
 def reopen(database: Database, run: str, config_file: Path | None, tell: Callable[[str], None]) -> Site:
     """The site of a run on record. A corrected config replaces the frozen one, and the change is noted."""
-    checkout, charter = Checkout(database.sidecar.repo), read_charter(database, run)
-    old = charter.config
+    charter = read_charter(database, run)
+    project = database.sidecar.repo / charter.project
+    checkout, old = Checkout(project if project.is_dir() else database.sidecar.repo), charter.config
     if config_file:
-        new = resolved_config(checkout, config_file, old.base)
+        new = load_config(checkout.project, config_file)
+        base = old.base if charter.base_is_given else new.base or old.base
+        # The remote changes only if the file says so, whatever has become of git's settings.
+        new = resolved(checkout, new, base=base).model_copy(update={"remote": new.remote or old.remote})
         new = new.model_copy(
             update={"limits": new.limits.model_copy(update={"max_calls": new.limits.max_calls or old.limits.max_calls})}
         )

@@ -8,6 +8,7 @@ from tfdflow.model.charter import Charter
 from tfdflow.model.events import Event, Noted, TaskAdded
 from tfdflow.model.graph import TaskGraph
 from tfdflow.model.state import TaskState
+from tfdflow.model.text import one_line
 from tfdflow.sidecar.claims import Claims
 from tfdflow.sidecar.database import OVER, Database
 from tfdflow.sidecar.files import write_atomically
@@ -84,6 +85,12 @@ class Ledger:
         for event in events:
             for listener in self.listeners:
                 listener(event)
+
+    def retitle(self, titles: dict[str, str]) -> None:
+        """Reports show a task's title as the roadmap has it now."""
+        rows = [(one_line(title), self.run, task) for task, title in titles.items()]
+        with self.database.transaction():
+            self.database.sql.executemany("UPDATE tasks SET title = ? WHERE run = ? AND id = ?", rows)
 
     def publish(self, standings: dict[str, Standing]) -> None:
         rows = [(s.status, s.detail, json.dumps(s.needs), s.next, self.run, task) for task, s in standings.items()]

@@ -18,9 +18,9 @@ from tfdflow.sidecar.database import Database
 
 
 def _remote(settings: config.Executor, checkout: Checkout) -> str:
-    if not (remote := settings.remote or checkout.push_url):
+    if not (remote := settings.remote or checkout.url_of(checkout.main_remote, pushing=True)):
         fix = "Set `remote` under [executor] to a git URL that every machine can push to."
-        raise UserError("commits cannot reach the workers, as the repository has no origin", fix)
+        raise UserError("commits cannot reach the workers, as the repository has no remote", fix)
     return str((checkout.root / remote).resolve()) if (checkout.root / remote).exists() else remote
 
 

@@ -7,14 +7,15 @@ from tfdflow.model.charter import Charter
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.errors import UserError
 from tfdflow.model.events import Task
+from tfdflow.model.names import Names
 from tfdflow.model.roadmap import Roadmap, RoadmapTask
 from tfdflow.model.text import count, one_line, slug
 from tfdflow.sidecar.database import OVER, Database
 
 
-def roadmap_task(task: RoadmapTask, charter: Charter) -> Task:
-    light = task.addendum and "addendum" in charter.workflows
-    return Task(id=task.id, title=one_line(task.title), workflow="addendum" if light else charter.workflow)
+def roadmap_task(task: RoadmapTask, charter: Charter, names: Names) -> Task:
+    workflow = "addendum" if task.addendum and "addendum" in charter.workflows else charter.workflow
+    return Task(id=names.name_of(task.id), title=one_line(task.title), workflow=workflow)
 
 
 def goal_task(goal: str, run: str, workflow: str) -> Task:
@@ -25,28 +26,28 @@ def goal_task(goal: str, run: str, workflow: str) -> Task:
     return Task(id=f"{slug(title, 32) or 'goal'}-{run[-4:]}", title=title, workflow=workflow, origin="goal", text=text)
 
 
-def unfinished_runs(database: Database, scope: str) -> dict[str, list[str]]:
-    """The runs that have work in hand and no coordinator, each with its open tasks."""
+def runs_with_work(database: Database, scope: str) -> dict[str, list[str]]:
+    """The runs that have work in hand, each with its open tasks."""
     runs = database.rows("SELECT DISTINCT run FROM claims WHERE scope = ? AND landed IS NULL", scope)
     query = "SELECT id, status FROM tasks WHERE run = ? AND origin = 'roadmap'"
-    return {
-        run: [task for task, status in database.rows(query, run) if status not in OVER]
-        for (run,) in runs
-        if not database.is_live(run)
-    }
+    return {run: [task for task, status in database.rows(query, run) if status not in OVER] for (run,) in runs}
 
 
 def select(roadmap: Roadmap, asked: Sequence[str], taken: set[str]) -> list[RoadmapTask]:
-    """The open tasks that were asked for, or all of them, less those that an unfinished run has or that need one."""
+    """The open tasks that were asked for, or all of them, less those that are `taken` or left out."""
     asked = [task.rstrip(".") for task in asked]
     for name in asked:
         if not any(name in (task.id, task.step) for task in roadmap.tasks.values()):
             advice = did_you_mean(name, list(roadmap.tasks))
             raise UserError(f"the roadmap has no task '{name}'{advice}", "See its tasks with `tfdflow roadmap FILE`.")
+        if why := roadmap.left_out.get(name):
+            raise UserError(f"{name} is left out: {why}", "To have it built, change that in the roadmap and commit it.")
     chosen = {
         task.id: task
         for task in roadmap.tasks.values()
-        if not task.done and (task.id in asked or (not task.optional and (not asked or task.step in asked)))
+        if not task.done
+        and task.id not in roadmap.left_out
+        and (task.id in asked or (not task.optional and (not asked or task.step in asked)))
     }
     missing = {
         need: task

@@ -8,20 +8,33 @@ from tfdflow.engine.remote import remote_executor
 from tfdflow.jobs.executor import Executor
 from tfdflow.jobs.local import LocalExecutor
 from tfdflow.jobs.processes import Processes
+from tfdflow.landing.branch.target import BranchTarget
 from tfdflow.landing.candidates import Stacker
-from tfdflow.landing.targets import BranchTarget, open_target
+from tfdflow.landing.targets import open_target
 from tfdflow.model.config import Config
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
 
 
 class Site:
-    def __init__(self, checkout: Checkout, clone: Clone, config: Config, *, uses_roadmap: bool, new_run: bool = False):
+    def __init__(
+        self,
+        checkout: Checkout,
+        clone: Clone,
+        config: Config,
+        *,
+        uses_roadmap: bool,
+        new_run: bool = False,
+        dry_run: bool = False,
+    ):
         assert config.base
         self.checkout, self.clone, self.config = checkout, clone, config
-        self.target = open_target(config.land, clone, checkout, config.base)
-        if new_run and isinstance(self.target, BranchTarget):
-            self.target.start_over_if_deleted()
+        self.target = open_target(clone, checkout, config)
+        if isinstance(self.target, BranchTarget):
+            if new_run:
+                self.target.start_over_if_deleted()
+            if not dry_run:
+                self.target.catch_up()
         self.stacker = Stacker(clone, config.roadmap if uses_roadmap else None)
         self.read_at = time.time()
         self.tip = self.stacker.point(self.target.fetch())

@@ -59,7 +59,8 @@ class Gates:
         self._warm: dict[tuple[str, ...], str | None] = {}
         """The worktree in which these commands last left their caches."""
         environment = {name: os.environ.get(name) for name in config.gate_env}
-        self._recipe = json.dumps([self.commands, config.parallel_gates, config.setup, config.copied, environment])
+        recipe = [self.commands, config.parallel_gates, config.setup, config.copied, environment]
+        self._recipe = json.dumps([*recipe, config.folder] if config.folder else recipe)
         self._recipe_mark = hashlib.sha256(self._recipe.encode()).hexdigest()[:8]
         # A worker must gate with the values under which its pass is cached. Secrets are its own, though.
         given = {name: value for name, value in job_environment(config.pass_env).items() if name in environment}

@@ -5,20 +5,23 @@ Each stage of a job leaves files in the job's folder, so running a job again ski
 
 import json
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 
 import anyio
 from anyio.to_thread import run_sync
 
-from tfdflow.jobs.edits import with_edits
+from tfdflow.jobs.edits.collect import put_back, with_edits
 from tfdflow.jobs.processes import Processes, started
 from tfdflow.jobs.secrets import Secrets, assignments
 from tfdflow.jobs.stages import Stages
 from tfdflow.jobs.workspace import Site, files_to_copy
 from tfdflow.model.base import Data
+from tfdflow.model.errors import RunFault, TaskFault, fault_in_files
 from tfdflow.model.jobs import Job, Outcome
 from tfdflow.repo.clone import Clone
+from tfdflow.repo.git import GitError
 from tfdflow.repo.pool import Pool
 from tfdflow.repo.worktree import Worktree
 from tfdflow.sidecar.files import tail, write_atomically
@@ -26,6 +29,8 @@ from tfdflow.sidecar.files import tail, write_atomically
 OUTCOME = "outcome.json"
 LOGS = (".in", ".out", ".err")
 _BEGUN = "job.json"
+_VARIABLES = re.compile(r"env|secret|credential|\.(vars|tfvars|properties|ini)$|rc$")
+"""The names of copied files that are read as `NAME=value` lines."""
 
 
 class LocalExecutor:
@@ -45,7 +50,10 @@ class LocalExecutor:
             await anyio.sleep(0.2)
         if job.call and job.call.session and worktree.name != job.affinity:
             job = job.model_copy(update={"call": job.call.model_copy(update={"session": None})})
-        outcome = await self._perform(job, folder, worktree)
+        try:
+            outcome = await self._perform(job, folder, worktree)
+        except TaskFault as fault:
+            outcome = Outcome(commit=job.commit, worktree=worktree.name).with_fault("crash", fault.cause)
         write_atomically(folder / OUTCOME, outcome.model_dump_json())
         (folder / _BEGUN).unlink(missing_ok=True)  # it holds the agent's `env`
         return outcome
@@ -59,6 +67,8 @@ class LocalExecutor:
         builds, remarks = False, []
         if begun or (result := await stages.set_up()).ok:
             if not begun:
+                if job.held_back:
+                    await run_sync(put_back, job, worktree)
                 (folder / _BEGUN).write_text(as_json(job))
             result, builds = await stages.work(), job.access == "build"
         # The gates judge the result, so a formatter that chokes is only worth a remark.
@@ -69,15 +79,21 @@ class LocalExecutor:
         )
         secrets = self.secrets(job)
         if builds:
-            outcome = await run_sync(with_edits, outcome, job, site, secrets, stages.placeholders)
+            try:
+                outcome = await run_sync(with_edits, outcome, job, site, secrets, stages.placeholders)
+            except (GitError, OSError) as error:
+                fault = fault_in_files("its edits cannot be committed", error)
+                if isinstance(fault, RunFault):
+                    raise fault from error  # the lease stays, so `resume` finds the edits where they are
+                outcome = outcome.with_fault("crash", f"{fault.cause}\n{await run_sync(site.save_files)}")
         return await run_sync(_masked, outcome, folder, secrets) if secrets.values else outcome
 
     def secrets(self, job: Job) -> Secrets:
         """Those that the job could have seen."""
         checkout = self.checkout
         copied = [checkout / path for path in files_to_copy(checkout, job.workspace.copied) if checkout]
-        files = [assignments(tail(path, 100_000)) for path in copied if path.is_file() and "env" in path.name]
-        return Secrets(os.environ, job.call.agent.env if job.call else {}, *files)
+        files = [assignments(tail(path, 100_000)) for path in copied if path.is_file() and _VARIABLES.search(path.name)]
+        return Secrets(os.environ, job.call.agent.env if job.call else {}, private=files)
 
     async def cancel(self, job_id: str) -> None:
         await self.processes.cancel(self.clone.sidecar.job(job_id))
@@ -111,5 +127,5 @@ def as_json(data: Data) -> str:
 def _masked(outcome: Outcome, folder: Path, secrets: Secrets) -> Outcome:
     for log in folder.iterdir():
         if log.suffix in LOGS:
-            secrets.mask_file(log)
+            secrets.mask_log(log)
     return Outcome.model_validate(secrets.mask_value(outcome.model_dump()))

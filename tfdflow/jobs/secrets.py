@@ -1,21 +1,32 @@
-"""What jobs are not handed, and what is masked in whatever they leave behind."""
+"""What jobs are not handed, which values are secrets, and masking those in logs and replies."""
 
+import io
 import json
+import logging
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from dotenv import dotenv_values
+
 from tfdflow.repo.git import NO_PROMPTS, settings_env
+
+logging.getLogger("dotenv").setLevel(logging.ERROR)  # it warns on the terminal of each line that it cannot read
 
 _PUSH_CREDENTIALS = re.compile(
     r"SSH_(AUTH_SOCK|AGENT_PID|ASKPASS)|GIT_(ASKPASS|SSH|SSH_COMMAND|CONFIG_PARAMETERS|CONFIG_(KEY|VALUE)_\d+)"
     r"|(GH|GITHUB|GITLAB|GL|GLAB|GITEA|BITBUCKET|CI_JOB)_\w*(TOKEN|PAT|PASSWORD)|VSCODE_GIT_\w+|TEMPORAL_API_KEY"
 )
-_SECRET_NAME = re.compile(r"(?i)(^|_)(\w*(token|secret|password|passwd|apikey)|key|credentials?|pat)(_|$)")
-_ASSIGNMENT = re.compile(r"""(?m)^[ \t\ufeff]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*("[^"]*"|'[^']*'|\S+)""")
+_SECRET_WORD = r"\w*(token|secret|password|passwd|passphrase|apikey)|pass|pwd|pw|(api|secret|private|access)_key"
+_IS_A_SECRET = re.compile(rf"(?i)(^|_)({_SECRET_WORD})$")
+# SORT_KEY and TOKEN_TYPE are seldom secrets, and STRIPE_KEY is, so with such a name the value decides.
+_MAY_BE_A_SECRET = re.compile(rf"(?i)(^|_)({_SECRET_WORD}|key|credentials?|pat|auth|salt|dsn)(_|$)")
+_RUN_OF_CHARACTERS = re.compile(r"[A-Za-z0-9]{8,}")
+_PATH = re.compile(r"~/|\.\.?/|/[a-z]+/|/Users/")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
 _CHUNK = 1 << 20
 
@@ -30,24 +41,47 @@ def job_environment(pass_env: Collection[str]) -> dict[str, str]:
 
 def assignments(text: str) -> dict[str, str]:
     """The variables of a file such as `.env`."""
-    return {name: value.strip("\"'") for name, value in _ASSIGNMENT.findall(text)}
+    values = dotenv_values(stream=io.StringIO(text.removeprefix("\ufeff")), interpolate=False)
+    return {name: value for name, value in values.items() if value}
+
+
+def looks_random(value: str) -> bool:
+    """Whether some stretch of it mixes digits, capitals and small letters as no word or number does."""
+    for run in _RUN_OF_CHARACTERS.findall(value):
+        kinds = [(character.isdigit(), character.isupper()) for character in run]
+        switches = sum(one != other for one, other in pairwise(kinds))
+        has_both = not run.isalpha() and not run.isdigit()
+        if (has_both and (switches >= 3 or len(run) >= 16)) or (len(run) >= 16 and switches >= len(run) / 2.5):
+            return True
+    return False
 
 
 @cache  # each job has much the same environment
-def _secrets_in(name: str, value: str) -> list[str]:
-    named = _SECRET_NAME.search(name) and not name.startswith("GIT_CONFIG_")
-    return [text for text in ([value] if named else []) + _URL_PASSWORD.findall(value) if not _is_ordinary(text)]
+def _secrets_in(name: str, value: str, is_private: bool) -> list[str]:
+    if name in ("PWD", "OLDPWD") or name.startswith("GIT_CONFIG_") or _PATH.match(value):
+        return []
+    may_be = is_private or _MAY_BE_A_SECRET.search(name)
+    is_one = _IS_A_SECRET.search(name) or "PRIVATE KEY-----" in value or (may_be and looks_random(value))
+    return [*([value] if is_one and value else []), *_URL_PASSWORD.findall(value)]
 
 
-def _is_ordinary(value: str) -> bool:
-    """A password such as "postgres", or a path to a key, is too common a text to be masked wherever it stands."""
-    is_path = re.match(r"~/|\.\.?/|/[a-z]+/|/Users/", value)
-    return len(value) < 8 or (len(value) < 16 and value.isalpha()) or value.isdigit() or bool(is_path)
+def is_ordinary(value: str) -> bool:
+    """A password such as "postgres" is too common a text to mean anything where it stands alone."""
+    return len(value) < 8 or (len(value) < 16 and value.isalpha() and not looks_random(value)) or value.isdigit()
 
 
 class Secrets:
-    def __init__(self, *sources: Mapping[str, str]) -> None:
-        values = {found for source in sources for pair in source.items() for found in _secrets_in(*pair)}
+    def __init__(self, *sources: Mapping[str, str], private: Iterable[Mapping[str, str]] = ()) -> None:
+        """In a `private` source, such as a copied `.env`, a value that looks random counts whatever its name."""
+        self.named = {
+            (name, secret)
+            for is_private, group in ((False, sources), (True, private))
+            for source in group
+            for name, value in source.items()
+            for secret in _secrets_in(name, value, is_private)
+        }
+        """Each secret, with the name of its variable."""
+        values = {secret for _, secret in self.named if not is_ordinary(secret)}
         values |= {json.dumps(value)[1:-1] for value in values}  # as an agent's stream writes them
         self.values = sorted((os.fsencode(value) for value in values), key=len, reverse=True)
 
@@ -58,7 +92,7 @@ class Secrets:
 
     def mask_patch(self, patch: bytes) -> bytes:
         """Only the lines that it adds, so that it still applies. A key of many lines is masked line by line."""
-        lines = [line for value in self.values for line in value.splitlines() if not _is_ordinary(os.fsdecode(line))]
+        lines = [line for value in self.values for line in value.splitlines() if not is_ordinary(os.fsdecode(line))]
         return re.sub(rb"(?m)^\+.*", lambda added: self.mask(added[0], lines), patch)
 
     def mask_value(self, value: Any) -> Any:
@@ -69,19 +103,13 @@ class Secrets:
             return [self.mask_value(item) for item in value]
         return self.mask(value.encode(errors="replace")).decode() if isinstance(value, str) else value
 
-    def found_in(self, path: Path) -> bool:
-        return any(value in chunk for _, chunk in self._chunks(path) for value in self.values)
-
-    def mask_file(self, path: Path, public: bytes = b"") -> bool:
-        """In place. Values that stand in `public` are left. Says whether any was masked."""
-        values, found = [value for value in self.values if value not in public], False
+    def mask_log(self, path: Path) -> None:
+        """In place."""
         for offset, chunk in self._chunks(path):
-            if (masked := self.mask(chunk, values)) != chunk:
-                found = True
+            if (masked := self.mask(chunk)) != chunk:
                 with path.open("r+b") as file:
                     file.seek(offset)
                     file.write(masked)
-        return found
 
     def _chunks(self, path: Path) -> Iterator[tuple[int, bytes]]:
         """They overlap, so that no value is cut in two."""

@@ -89,10 +89,11 @@ class Stages:
         return self._site.prepare()
 
     async def _shell(self, stage: str, lines: Sequence[str], seconds: float, *, merged: bool = True) -> Result:
-        excerpt = ""
+        excerpt, folder = "", self._site.worktree.path / self._job.workspace.folder
+        env = self._env | {"PWD": str(folder)}
         for number, line in enumerate(lines, 1):
             name = f"{stage}-{number}"
-            command = Command(["/bin/sh", "-c", line], self._site.worktree.path, self._env, seconds, merged=merged)
+            command = Command(["/bin/sh", "-c", line], folder, env, seconds, merged=merged)
             fault = await self._run(name, command)
             excerpt = printable(tail(self._folder / f"{name}.out", EXCERPT_BYTES)).strip()
             if fault:

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from tfdflow.model.errors import UserError
+from tfdflow.model.errors import RunFault, UserError, fault_in_files
 from tfdflow.model.roadmap import Roadmap, parse_roadmap
 from tfdflow.repo.clone import Clone
-
-TRAILER = "Tfdflow-Task"
+from tfdflow.repo.git import GitError
 
 
 @dataclass(frozen=True)
@@ -72,10 +71,16 @@ class Stacker:
                 files |= change.derived(parent.commit)
             except UserError as error:
                 return Obstacle(problem=str(error))
-        merge = self.clone.replay(change.base, change.head, parent.commit)
-        if conflicts := tuple(path for path in merge.conflicts if path not in files):
-            return Obstacle(conflicts)
-        commit = self.clone.write(parent.commit, merge.tree, files, change.message)
+        try:
+            merge = self.clone.replay(change.base, change.head, parent.commit)
+            if conflicts := tuple(path for path in merge.conflicts if path not in files):
+                return Obstacle(conflicts)
+            commit = self.clone.write(parent.commit, merge.tree, files, change.message)
+        except GitError as error:
+            fault = fault_in_files("its work cannot be merged", error)
+            if isinstance(fault, RunFault):
+                raise fault from None
+            return Obstacle(problem=fault.cause)
         return Point(commit, self.clone.tree(commit), roadmap)
 
     def signed(self, stack: list[Point], parent: Point) -> list[Point]:

@@ -59,7 +59,7 @@ def locate(remote_url: str, env: Mapping[str, str]) -> tuple[str, str]:
         return named[1] or env.get("GH_HOST") or "github.com", named[2]
     if not remote:
         raise UserError(
-            'land = "pr" needs a GitHub repository, and the URL of origin does not name one',
+            'land = "pr" needs a GitHub repository, and the URL of the remote does not name one',
             'Set GH_REPO=[HOST/]OWNER/NAME, or use land = "branch" or "push".',
         )
     host = (remote["url"] or remote["scp"]).lower()

@@ -17,17 +17,13 @@ from tfdflow.landing.batches import Entry, Ruling, batches, gives_way, infer, se
 from tfdflow.landing.candidates import Change, Obstacle, Point
 from tfdflow.landing.runs import GateRun, GateRuns
 from tfdflow.landing.tip import Tip
-from tfdflow.model.errors import UserError
+from tfdflow.model.errors import RunFault
 from tfdflow.model.events import Noted
 
 Stack = dict[Entry, Point]
 CONFIRMATIONS = 2
 """A tree must fail this often before anyone is blamed, so that a flaky gate costs no fix call."""
 LOCK_POLL_SECONDS = 0.1
-
-
-class RedBase(UserError):
-    pass
 
 
 class Queue:
@@ -178,7 +174,7 @@ class Queue:
             cause = (
                 f"the gates fail on {self.tip.target.name} itself, so no task is to blame: {self._failures[key][-1]}"
             )
-            raise RedBase(
+            raise RunFault(
                 cause, "Mend the base or the gates, then run `tfdflow resume` (with --config FILE if it changed)."
             )
         self._start(self.tip.point, [], "base")

@@ -1,27 +1,19 @@
-"""The refs that a run advances. Each moves by compare-and-swap from the value last fetched, never by force."""
+"""The refs that a run advances. Each moves by compare-and-swap from the value last fetched. No push is forced."""
 
 import os
 import re
 import shlex
-from functools import cache
 from typing import Protocol
 
 import anyio
 
+from tfdflow.landing.branch.target import BranchTarget
 from tfdflow.landing.forge import Forge
-from tfdflow.model.errors import UserError
-from tfdflow.repo.checkout import LANDED_REFS, SHOWN_REFS, Checkout
+from tfdflow.model.config import Config
+from tfdflow.model.errors import RunFault, Unreachable, UserError, is_network_trouble
+from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import NETWORK_SECONDS, Clone
 from tfdflow.repo.git import GitError
-
-_NETWORK_TROUBLE = re.compile(
-    r"(?i)could not resolve|connection (refused|reset|closed|timed out)|timed out after|network is unreachable"
-    r"|failed to connect|couldn't connect|returned error: 5\d\d|temporary failure"
-)
-
-
-class Unreachable(UserError):
-    """The remote does not answer, which may pass by itself."""
 
 
 class Target(Protocol):
@@ -34,28 +26,39 @@ class Target(Protocol):
     def advance(self, commit: str) -> bool:
         """False if someone else moved the ref since the last fetch."""
 
+    def has_landed(self, commit: str, tip: str) -> bool:
+        """Whether a move to `commit` got through. `tip` is what was last fetched."""
+
 
 def remote_error(what: str, words: str) -> UserError:
-    kind = Unreachable if _NETWORK_TROUBLE.search(words) else UserError
+    kind = Unreachable if is_network_trouble(words) else RunFault
     return kind(f"{what}:\n{words.strip()}", "No work is lost. Mend the cause, then run `tfdflow resume`.")
 
 
 class PushTarget:
-    """`origin/<base>`."""
+    """The base, on its remote."""
 
-    def __init__(self, clone: Clone, checkout: Checkout, base: str) -> None:
-        if not checkout.fetch_url or not checkout.push_url:
-            raise UserError("there is no remote called origin to land on", 'Add one, or set land = "branch".')
-        self.name, self.remarks = f"origin/{base}", list[str]()
-        self._clone, self._base, self._seen = clone, base, ""
-        self._fetch_url, self.push_url = checkout.fetch_url, checkout.push_url
+    def __init__(self, clone: Clone, checkout: Checkout, config: Config) -> None:
+        assert config.base
+        remote = config.remote or checkout.main_remote
+        fetch_url, push_url = checkout.url_of(remote), checkout.url_of(remote, pushing=True)
+        if not remote or not fetch_url or not push_url:
+            fix = 'Add one, name it with `remote` in tfdflow.toml, or set land = "branch".'
+            raise UserError(f"{config.base} has no remote to land on", fix)
+        self.remote, self.name, self.remarks = remote, f"{remote}/{config.base}", list[str]()
+        self._clone, self._base, self._seen = clone, config.base, ""
+        self._fetch_url, self.push_url = fetch_url, push_url
 
     def fetch(self) -> str:
         if not (commit := self.fetch_branch(self._base)):
-            fix = f"Push it with `git push origin {shlex.quote(self._base)}`, or correct `base` in tfdflow.toml."
-            raise UserError(f"origin has no branch '{self._base}'", fix)
+            push = shlex.join(["git", "push", self.remote, self._base])
+            fix = f"Push it with `{push}`, or correct `base` in tfdflow.toml."
+            raise RunFault(f"{self.remote} has no branch '{self._base}'", fix)
         self._seen = commit
         return commit
+
+    def has_landed(self, commit: str, tip: str) -> bool:
+        return self._clone.git.is_ancestor(commit, tip)
 
     def fetch_branch(self, branch: str) -> str | None:
         try:
@@ -63,7 +66,7 @@ class PushTarget:
         except GitError as error:
             if "couldn't find remote ref" in error.words:
                 return None
-            raise remote_error(f"cannot fetch origin/{branch}", error.words) from None
+            raise remote_error(f"cannot fetch {self.remote}/{branch}", error.words) from None
 
     def push(self, commit: str, branch: str, expected: str, *, dry_run: bool = False) -> str | None:
         """Move a remote branch if it is at `expected`. Returns git's words if it did not move."""
@@ -91,10 +94,10 @@ class PushTarget:
 
 
 class RequestTarget(PushTarget):
-    """`origin/<base>`, which only the forge moves."""
+    """The base on its remote, where only the forge moves it."""
 
-    def __init__(self, clone: Clone, checkout: Checkout, base: str) -> None:
-        super().__init__(clone, checkout, base)
+    def __init__(self, clone: Clone, checkout: Checkout, config: Config) -> None:
+        super().__init__(clone, checkout, config)
         self.forge = Forge(self.push_url, os.environ)
         self.merging = anyio.Lock()
         """Held from a request's last gate to its merge, so that two which break each other cannot both pass."""
@@ -103,102 +106,6 @@ class RequestTarget(PushTarget):
         return commit == self._seen
 
 
-class BranchTarget:
-    """The local branch `tfdflow/<base>`.
-
-    The landings' own ref is in the sidecar, and the branch follows it whenever the user does not have it checked out.
-    """
-
-    def __init__(self, clone: Clone, checkout: Checkout, base: str) -> None:
-        self.name, self.remarks = f"tfdflow/{base}", list[str]()
-        self._clone, self._checkout, self._base = clone, checkout, base
-        self._landed, self._shown = LANDED_REFS + base, SHOWN_REFS + base
-        self._seen: str | None = None
-        self._combine = cache(self._merge)
-        self.upstream = f"origin/{base}"
-        self._start = self._fetch_base()
-
-    def _fetch_base(self) -> str:
-        checkout, ref = self._checkout, f"refs/heads/{self._base}"
-        if checkout.fetch_url:
-            try:
-                return self._clone.fetch(checkout.fetch_url, ref)
-            except GitError as error:
-                if tracked := checkout.git.resolve(f"refs/remotes/{self.upstream}"):
-                    self.remarks.append(f"Using {self.upstream} as you last fetched it, since git says: {error.words}")
-                    return self._clone.fetch(checkout.root, tracked)
-        if not checkout.git.resolve(ref):
-            raise UserError(
-                f"there is no branch '{self._base}'", "Make a first commit, or correct `base` in tfdflow.toml."
-            )
-        self.upstream = self._base
-        return self._clone.fetch(checkout.root, ref)
-
-    def _refs(self) -> tuple[str | None, str | None, str | None]:
-        own, shown = map(self._clone.git.resolve, (self._landed, self._shown))
-        return own, shown, self._checkout.git.resolve(f"refs/heads/{self.name}")
-
-    def start_over_if_deleted(self) -> None:
-        """A user who deletes the branch without merging it wants the next run to begin from the base."""
-        own, shown, theirs = self._refs()
-        if own and own == shown and not theirs and not self._checkout.git.is_ancestor(own, self._base):
-            self.remarks.append(
-                f"{self.name} was deleted (it was at {own[:10]}), so it starts again at {self.upstream}."
-            )
-            self._clone.git("update-ref", "--stdin", stdin=f"delete {self._landed}\ndelete {self._shown}\n".encode())
-
-    def fetch(self) -> str:
-        self._seen, shown, theirs = self._refs()
-        tip = self._seen
-        if theirs and theirs not in (shown, self._seen):  # the user moved the branch
-            self._clone.fetch(self._checkout.root, theirs)
-            tip = theirs if tip is None or tip == shown else self._combine(tip, theirs, f"your {self.name}")
-        return self._combine(tip, self._start, self.upstream) if tip else self._start
-
-    def _merge(self, tip: str, other: str, label: str) -> str:
-        clone = self._clone
-        if clone.git.is_ancestor(other, tip):
-            return tip
-        if clone.git.is_ancestor(tip, other):
-            return other
-        merge = clone.merge(tip, other)
-        if merge.conflicts:
-            self._checkout.git.ask("fetch", "--quiet", "--no-write-fetch-head", str(clone.sidecar.clone), tip, other)
-            lacking = [each for each in (tip, other) if not self._checkout.git.is_ancestor(each, self.name)]
-            steps = " && ".join([f"git switch {shlex.quote(self.name)}", *(f"git merge {c[:12]}" for c in lacking)])
-            fix = f"Run `{steps}`, settle the conflicts, commit, switch back, and run tfdflow again."
-            raise UserError(f"{self.name} conflicts with {label} in {', '.join(merge.conflicts)}", fix)
-        return clone.sign(clone.commit(merge.tree, tip, other, message=f"Merge {label} into {self.name}"), tip, other)
-
-    def advance(self, commit: str) -> bool:
-        if self._seen is None and commit == self._start:
-            return True  # nothing has landed yet, so there is nothing to show
-        done = self._clone.git.attempt("update-ref", "--create-reflog", self._landed, commit, self._seen or "")
-        if done.status:
-            if self._clone.git.resolve(self._landed) == self._seen:
-                raise GitError("update-ref", done.err)
-            return False
-        self._seen = commit
-        self._show(commit)
-        return True
-
-    def catch_up(self) -> None:
-        """Show what landed while the branch was checked out, even if the launch finds nothing more to do."""
-        own, shown, theirs = self._refs()
-        if own and own != shown and (not theirs or self._clone.git.is_ancestor(theirs, own)):
-            self._show(own)
-
-    def _show(self, commit: str) -> None:
-        if refusal := self._checkout.move_branch(self.name, commit, self._clone.sidecar.clone):
-            pull = shlex.join(["git", "pull", "--ff-only", str(self._clone.sidecar.clone), self._landed])
-            self.remarks.append(
-                f"{self.name} was left where it is ({refusal}). Landing goes on in the sidecar, and the branch catches "
-                f"up at the next landing or launch. With it checked out, catch up now with: {pull}"
-            )
-        else:
-            self._clone.git("update-ref", self._shown, commit)
-
-
-def open_target(land: str, clone: Clone, checkout: Checkout, base: str) -> Target:
-    kind = BranchTarget if land == "branch" else RequestTarget if land == "pr" else PushTarget
-    return kind(clone, checkout, base)
+def open_target(clone: Clone, checkout: Checkout, config: Config) -> Target:
+    kind = BranchTarget if config.land == "branch" else RequestTarget if config.land == "pr" else PushTarget
+    return kind(clone, checkout, config)

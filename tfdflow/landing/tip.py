@@ -8,8 +8,9 @@ import anyio
 from anyio.to_thread import run_sync
 
 from tfdflow.landing.candidates import Point, Stacker
-from tfdflow.landing.targets import Target, Unreachable
-from tfdflow.model.events import Event, Landed, Landing, Noted, RunChanged
+from tfdflow.landing.targets import Target
+from tfdflow.model.errors import Unreachable
+from tfdflow.model.events import Event, Landed, Landing, Noted
 from tfdflow.sidecar import locks
 
 PATIENCE_SECONDS = 1800
@@ -20,6 +21,10 @@ class Tip:
     def __init__(self, target: Target, stacker: Stacker, point: Point, record: Callable[..., None]) -> None:
         self.target, self.stacker, self.point, self._record = target, stacker, point, record
         self.on_foreign_move: Callable[[], Awaitable[None]] | None = None
+        self.outage = ""
+        """Git's words, while the remote does not answer."""
+        self.on_outage: Callable[[], None] = lambda: None
+        """Called when one begins and when it ends."""
         self.impatient = anyio.Event()
         """Set when the run is stopping, to end any wait for the remote."""
         self._lock: int | None = None
@@ -77,12 +82,14 @@ class Tip:
             except Unreachable as error:
                 if time.monotonic() - began > PATIENCE_SECONDS or self.impatient.is_set():
                     raise
-                if not delay:
-                    self._record(RunChanged(state="paused", reason=f"waiting for the remote: {error.cause}"))
+                if not self.outage:
+                    self.outage = error.cause
+                    self.on_outage()
                 delay = min(60, delay * 2 or 1)
                 with anyio.move_on_after(delay):
                     await self.impatient.wait()
             else:
-                if delay:
-                    self._record(RunChanged(state="running", reason="the remote answers again"))
+                if self.outage:
+                    self.outage = ""
+                    self.on_outage()
                 return result

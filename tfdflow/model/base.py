@@ -12,4 +12,6 @@ class Data(BaseModel):
 class Declared(Data):
     """Data that a person typed, where an unknown key is a typo."""
 
-    model_config = ConfigDict(extra="forbid", serialize_by_alias=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, serialize_by_alias=True, use_attribute_docstrings=True
+    )

@@ -17,15 +17,21 @@ class Charter(Data):
     """The engineering contract, if a workflow asks for it."""
     guides: tuple[str, ...] = ()
     """Files that every agent is pointed to."""
+    project: str = ""
+    """The folder of the project's settings, if it is a package of a monorepo."""
+    base_is_given: bool = False
+    """On the command line, so that a corrected config does not change it."""
     config_path: str | None = None
-    """The config file's path in the repository, if it is there under another name."""
+    """The config file's path in the repository, if it is there."""
+    settings_paths: tuple[str, ...] = ()
+    """The files and folders of the repository from which the workflows and prompts came."""
     config_source: tuple[str, str] | None = None
     """The path of the file that the config came from, and the SHA-256 of what it held."""
     uses_roadmap: bool = True
     takes_new_tasks: bool = False
     """Whether it was asked for the whole roadmap, and so also builds what is added on the way."""
     left_out: tuple[str, ...] = ()
-    """Open tasks that an unfinished run had."""
+    """Open tasks that an unfinished run had, or whose work waited on another branch."""
 
     @property
     def base(self) -> str:

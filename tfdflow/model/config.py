@@ -17,8 +17,6 @@ from tfdflow.model.base import Declared
 from tfdflow.model.documents import Misplaced, did_you_mean
 from tfdflow.model.globs import check_glob
 
-CONFIG_FILE = "tfdflow.toml"
-PROJECT_FOLDER = ".tfdflow"
 CI_FILES = ("/.github/workflows/", "/.github/actions/", "/.gitlab-ci.yml", "/.circleci/", "/.ci/", "/.buildkite/")
 CI_FILES_AT_ROOT = ("/Jenkinsfile", "/azure-pipelines.yml", "/bitbucket-pipelines.yml", "/.travis.yml")
 
@@ -29,6 +27,9 @@ Glob = Annotated[str, AfterValidator(check_glob)]
 _one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value, str | list[str])
 Strings = Annotated[tuple[Annotated[str, Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")], ...], _one_or_many]
 Globs = Annotated[tuple[Glob, ...], _one_or_many]
+_A_YEAR = 365 * 86400.0
+# People write `inf` for "no deadline". JSON cannot store that and timers overflow on it, so it stands for a year.
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=True), AfterValidator(lambda seconds: min(seconds, _A_YEAR))]
 
 
 class Agent(Declared):
@@ -72,10 +73,10 @@ class Limits(Declared):
     """Tasks with an agent at work, audits aside. The default follows the machine."""
     agents: PositiveInt | None = None
     gates: PositiveInt = 1
-    agent_seconds: PositiveFloat = 5400
-    idle_seconds: PositiveFloat = 1200
+    agent_seconds: Seconds = 5400
+    idle_seconds: Seconds = 1200
     """How long a built-in agent's stream may stay silent."""
-    gate_seconds: PositiveFloat = 3600
+    gate_seconds: Seconds = 3600
     """The deadline of each gate, setup and format command."""
     max_calls: PositiveInt | None = None
     """The run's cap on agent calls. The default is three times the forecast."""
@@ -99,7 +100,7 @@ class Layer(Declared):
 class PullRequests(Declared):
     merge: Literal["never", "squash", "rebase", "merge"] = "never"
     """How tfdflow asks the forge to merge a green request. With "never", a person merges."""
-    poll_seconds: PositiveFloat = 30
+    poll_seconds: Seconds = 30
 
 
 class Executor(Declared):
@@ -121,9 +122,9 @@ class Executor(Declared):
     """Tells this project's workers from others' in the namespace. The default is the last word of `remote`."""
     labels: dict[str, str] = {}
     """The worker label for a role, a command's node, or "gates"."""
-    heartbeat_seconds: float = Field(30, ge=2)
+    heartbeat_seconds: Seconds = Field(30, ge=2)
     """A worker that is silent for this long is taken for dead."""
-    wait_seconds: PositiveFloat = 120
+    wait_seconds: Seconds = 120
     """How long a run goes without the server, or without a worker for a label, before it pauses."""
 
     @model_validator(mode="after")
@@ -139,7 +140,11 @@ def _binding(value: Any) -> Any:
 
 class Config(Declared):
     base: str | None = None
-    """The branch to build on. The default is the remote's HEAD, else the current branch."""
+    """The branch to build on. The default is the current branch, or the remote's HEAD for "push" and "pr"."""
+    remote: str | None = None
+    """The base's remote. The default is the one that git uses for it, else `origin` or the only one."""
+    folder: str = ""
+    """Where in a worktree the project's commands run. The default is the folder that holds tfdflow.toml."""
     roadmap: str = "docs/roadmap.md"
     land: Literal["branch", "push", "pr"] = "branch"
     workflow: str | None = None

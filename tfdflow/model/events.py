@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, Literal
 
 from tfdflow.model.base import Data
-from tfdflow.model.jobs import Outcome
+from tfdflow.model.jobs import HeldBack, Outcome
 from tfdflow.model.replies import Classification, Finding, Verdict
 from tfdflow.model.text import one_line
 
@@ -86,6 +86,30 @@ class TaskAdded(Event):
     spec: Task
 
 
+class RoadmapFollowed(Event):
+    """The run's tasks are those of the roadmap at `commit`, under these names."""
+
+    commit: str
+    ids: dict[str, str | None] = {}
+
+
+class Renumbered(Event):
+    id: str
+    """In the roadmap. The run goes on calling the task by the name that it had."""
+
+    def describe(self) -> str:
+        return f"is now {self.id} in the roadmap"
+
+
+class Reworded(Event):
+    """The task's text changed after work on it began, so its workflow starts over on what has been built."""
+
+    difference: str
+
+    def describe(self) -> str:
+        return f"its text has changed, so it starts over from the work so far\n{self.difference}"
+
+
 class HeadMoved(Event):
     """The host put the task's work on `base`: at its start, or merged with a newer base for a fix."""
 
@@ -118,6 +142,8 @@ class JobStarted(Event):
     """Seconds between being ready and starting."""
     waited_for: Literal["slot", "provider limit", "operator"] = "slot"
     prompt_bytes: int = 0
+    held_back: tuple[HeldBack, ...] = ()
+    """The files that it was given back."""
 
     def describe(self) -> str:
         instead = f" (instead of {', '.join(self.passed_over)})" if self.passed_over else ""
@@ -140,6 +166,8 @@ class JobFinished(Event):
     """The task's head once the job's edits are merged in."""
     collided: bool = False
     """Its edits conflict with a parallel item's, so it is redone in series."""
+    one_sided: tuple[str, ...] = ()
+    """Conflicts without markers, in which it left one side's change out."""
 
     @property
     def proposals(self) -> list[dict[str, Any]]:
@@ -167,6 +195,8 @@ class Ruled(Event):
     forced: bool = False
     """Another landing forced this repair, so it does not count against `rounds`."""
     conflicts: tuple[str, ...] = ()
+    objected: bool = False
+    """These findings are the objections to what a builder left."""
     answered: tuple[str, ...] = ()
     """Ids of the forge's comments and checks that these findings pass on."""
 

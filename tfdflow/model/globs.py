@@ -40,6 +40,14 @@ def beneath(folder: str, globs: Iterable[str]) -> Iterator[str]:
             yield f"{whole.removesuffix(glob)}/{rest}"
 
 
+def under(folder: str, glob: str) -> str:
+    """A glob that was written in `folder`, as seen from the root. One that matches at any depth stays as it is."""
+    pattern = glob.removeprefix("!")
+    if not folder or "/" not in pattern.rstrip("/"):
+        return glob
+    return f"{glob.removesuffix(pattern)}{literal(folder)}/{pattern.removeprefix('./').lstrip('/')}"
+
+
 def may_overlap(first: Sequence[str], second: Sequence[str]) -> bool:
     """Whether two write scopes could name one file. A scope that is empty could name any."""
     return not first or not second or any(_overlap(a, b) for a in first for b in second)

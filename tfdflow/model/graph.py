@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import networkx as nx
 
-from tfdflow.model.roadmap import Roadmap
+from tfdflow.model.names import Names
+from tfdflow.model.roadmap import Roadmap, RoadmapTask
 from tfdflow.model.state import TaskState
 
 
@@ -14,6 +15,8 @@ class TaskGraph:
         """`states` holds the tasks that are still going; `recall` folds one that is over, on demand."""
         self.states, self._recall = states, recall
         self.read_roadmap: Callable[[], Roadmap | None] = lambda: None
+        self.names = Names()
+        """Every task here goes by the run's name for it, which need not be its id in the roadmap."""
         self.dependants: dict[str, list[str]] = defaultdict(list)
         self._blocked: dict[str, str] = {}
         self._remaining: dict[str, int] = {}
@@ -28,8 +31,17 @@ class TaskGraph:
     def state(self, task: str) -> TaskState | None:
         return self.states.get(task) or self._recall(task)
 
+    def entry(self, task: str) -> RoadmapTask | None:
+        """What the roadmap says of the task now."""
+        return self.roadmap.tasks.get(self.names.id_of(task) or "") if self.roadmap else None
+
+    def id_of(self, task: str) -> str:
+        """What people and agents who read the roadmap know the task as."""
+        return self.names.id_of(task) or task
+
     def is_done(self, task: str) -> bool:
-        return self.roadmap is None or task not in self.roadmap.tasks or self.roadmap.is_done(task)
+        entry = self.entry(task)
+        return entry is None or entry.done
 
     def blocker(self, task: str) -> str | None:
         """The problem in the roadmap that keeps the task from running, as of the last `rank`."""
@@ -39,7 +51,8 @@ class TaskGraph:
         state = self.states.get(task)
         if self.roadmap is None or (state and state.spec.origin != "roadmap"):
             return []
-        return list(dict.fromkeys([*self.roadmap.needs.get(task, ()), *(sorted(state.waits_for) if state else ())]))
+        declared = map(self.names.name_of, self.roadmap.needs.get(self.names.id_of(task) or "", ()))
+        return list(dict.fromkeys([*declared, *(sorted(state.waits_for) if state else ())]))
 
     def open_needs(self, task: str) -> list[str]:
         return [need for need in self.needs(task) if not self.is_done(need)]
@@ -66,7 +79,8 @@ class TaskGraph:
         """To be called when the edges change."""
         graph: nx.DiGraph[str] = nx.DiGraph()
         graph.add_nodes_from(self.states)
-        blocked = self._blocked = self.roadmap.blocked if self.roadmap else {}
+        problems = self.roadmap.blocked if self.roadmap else {}
+        blocked = self._blocked = {self.names.name_of(task): problem for task, problem in problems.items()}
         graph.add_edges_from((n, task) for task in self.states if task not in blocked for n in self.open_needs(task))
         self.dependants = defaultdict(list, {task: list(graph.successors(task)) for task in graph})
         self._position = {task: number for number, task in enumerate(self.states)}

@@ -6,7 +6,7 @@ It carries ids and bounded text, never a path of the coordinator's, so that any 
 from typing import Literal
 
 from tfdflow.model.base import Data
-from tfdflow.model.calls import Answer, Call
+from tfdflow.model.calls import Answer, Call, Fault, FaultKind
 from tfdflow.model.config import Config
 
 Access = Literal["read", "build", "gate"]
@@ -16,6 +16,7 @@ Access = Literal["read", "build", "gate"]
 class Workspace(Data):
     """The part of the config that makes a worktree usable."""
 
+    folder: str = ""
     setup: tuple[str, ...] = ()
     lockfiles: tuple[str, ...] = ()
     format: tuple[str, ...] = ()
@@ -41,6 +42,15 @@ class Diff(Data):
     paths: tuple[str, ...] = ()
 
 
+class HeldBack(Data):
+    """Files that may not be committed as they are. The task's next builder finds them in its worktree."""
+
+    commit: str
+    """Adds them to the commit that they were left out of. No branch or remote is ever given it."""
+    paths: tuple[str, ...]
+    why: str
+
+
 class Job(Data):
     id: str
     """`run/task/node.item.attempt`: a name, never a position in a sequence."""
@@ -58,6 +68,11 @@ class Job(Data):
     """Globs. Edits to them are dropped."""
     scope: tuple[str, ...] = ()
     """Globs. If there are any, edits to other paths are dropped."""
+    planned: tuple[str, ...] = ()
+    """Globs of what the plan says that the task will write."""
+    held_back: tuple[HeldBack, ...] = ()
+    branches: dict[str, str] = {}
+    """The only ones that it sees: the base, at the commit that the task's work starts from. A gate sees the clone's."""
     workspace: Workspace = Workspace()
     affinity: str | None = None
     """The worktree in which `call.session` began."""
@@ -78,9 +93,17 @@ class Outcome(Data):
     """Paths whose edits were off limits or out of scope."""
     remarks: tuple[str, ...] = ()
     """For the operator's notes."""
+    objections: tuple[str, ...] = ()
+    """What could not be committed, for a fix call."""
+    held_back: tuple[HeldBack, ...] | None = None
+    """None if the job's edits were never looked at, so that what it was given is still held back."""
     worktree: str | None = None
     worker: str | None = None
     seconds: float = 0
+
+    def with_fault(self, kind: FaultKind, text: str) -> Outcome:
+        answer = self.answer.model_copy(update={"reply": None, "fault": Fault(kind=kind, text=text)})
+        return self.model_copy(update={"answer": answer})
 
 
 def job_id(run: str, task: str, node: str, item: str, attempt: int) -> str:

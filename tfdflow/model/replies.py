@@ -89,9 +89,13 @@ class Proposal(Reply):
 
 class Finding(Reply):
     severity: str
-    """critical, major or minor."""
+    """critical, major or minor. A critical finding sends the work back, whatever the verdict."""
     text: str
     """Where, what is wrong, and what would mend it."""
+
+
+def is_critical(severity: str) -> bool:
+    return severity.strip().lower() in ("critical", "blocker", "blocking", "fatal", "p0")
 
 
 class Review(Reply):
@@ -101,6 +105,12 @@ class Review(Reply):
     summary: str = ""
     proposals: list[Proposal] = []
     """Worthwhile follow-up work that need not hold this task back."""
+
+    @model_validator(mode="after")
+    def _a_critical_finding_is_no_pass(self) -> Self:
+        if self.verdict == "pass" and any(is_critical(finding.severity) for finding in self.findings):
+            object.__setattr__(self, "verdict", "revise")  # the model is frozen
+        return self
 
 
 class Built(Reply):

@@ -12,6 +12,7 @@ from typing import Any
 from tfdflow.model import events
 from tfdflow.model.calls import Fault, Session
 from tfdflow.model.globs import matching
+from tfdflow.model.jobs import HeldBack
 from tfdflow.model.replies import FIX, Finding, Plan, Topic, Verdict, WorkItem
 from tfdflow.model.teams import TeamProposal
 from tfdflow.model.workflow import Workflow
@@ -65,12 +66,25 @@ class TaskState:
     assumed: dict[str, int] = field(default_factory=dict)
     waits_for: set[str] = field(default_factory=set)
     conflicts: tuple[str, ...] = ()
-    """Files that hold conflict markers at `head`."""
+    """Files that are in conflict at `head`."""
+    conflicted_at: str | None = None
+    """The merge that left them so. Its first parent is the task's own side."""
+    one_sided: set[str] = field(default_factory=set)
+    """Files in which a conflict was settled by losing one side, which the operator must approve."""
+    objections: list[str] = field(default_factory=list)
+    """What builders left that could not be committed, until it is sent back to them."""
+    held_back: list[HeldBack] = field(default_factory=list)
     repairing: set[str] = field(default_factory=set)
     """Files in which another landing forced a repair."""
+    rewordings: list[str] = field(default_factory=list)
+    """Each change to the task's text since work on it began."""
+    starts_over: bool = False
+    """Its text has changed, and the jobs that were given the old one have not all ended yet."""
     notes: list[str] = field(default_factory=list)
     holds: dict[str, events.Held] = field(default_factory=dict)
     approved: set[str] = field(default_factory=set)
+    version: int = 0
+    """Goes up with each new plan, edit or rejection, so that no approval outlives what it was given for."""
     answered: set[str] = field(default_factory=set)
     parked: events.Parked | None = None
     assessed: events.Assessed | None = None
@@ -129,7 +143,7 @@ class TaskState:
     def implemented(self) -> bool:
         """Its work is whole and nothing has been sent back, so others may plan on it."""
         builders = self.workflow.builders
-        at_rest = self.head is not None and not self.parked and not self.closed
+        at_rest = self.head is not None and not self.parked and not self.closed and not self.starts_over
         return at_rest and all(self.passed(name) and not self.sent_back_to(name) for name in builders)
 
     def apply(self, event: events.Event) -> None:
@@ -137,6 +151,7 @@ class TaskState:
             case events.HeadMoved():
                 self.base, self.head = event.base, event.head
                 self.conflicts = (*self.conflicts, *event.conflicts)
+                self.conflicted_at = event.head if event.conflicts else self.conflicted_at
             case events.Assumed():
                 self.assumed = event.fixes
             case events.JobStarted():
@@ -148,6 +163,7 @@ class TaskState:
                 self._settle(event.node, "", result, counts=not event.forced)
                 self.repairing.update(event.conflicts)
                 self.answered.update(event.answered)
+                self.objections = [] if event.objected else self.objections
             case events.Reset():
                 self._clear(self._from(event.nodes))
                 self.assumed = {}
@@ -168,8 +184,19 @@ class TaskState:
                 self._assume_passed(set(self.workflow.nodes) - set(self.workflow.of_phase("audit")))
             case events.Closed():
                 self.closed, self.parked, self.holds = event, None, {}
+            case events.Reworded():
+                self.rewordings.append(event.difference)
+                self.starts_over = True
             case _:
                 self._obey(event)
+        if self.starts_over and not self.open_jobs:
+            self._start_over()
+
+    def _start_over(self) -> None:
+        self._unpark()
+        self._clear(self.workflow.nodes)
+        self.starts_over, self.assumed = False, {}
+        self.fixes, self.version = self.fixes + 1, self.version + 1
 
     def _obey(self, event: events.Event) -> None:
         match event:
@@ -180,7 +207,8 @@ class TaskState:
             case events.Adopted():
                 self._unpark()
                 self.base, self.head, self.changed = event.base, event.head, set(event.changed)
-                self.conflicts, self.fixes = (), self.fixes + 1
+                self.conflicts, self.fixes, self.version = (), self.fixes + 1, self.version + 1
+                self.one_sided, self.objections, self.held_back = set(), [], []
                 built = self.workflow.builders[-1:]
                 self._clear(self._from(built) - {*built, *self.workflow.item_reviews})
                 if event.finished and built:
@@ -191,6 +219,7 @@ class TaskState:
                     self.approved.add(event.fingerprint)
                     self.notes += [event.note] if event.note else []
                 else:
+                    self.version += 1
                     text = f"The operator rejected this ({hold.reason}). {event.note}"
                     findings = (Finding(severity="major", text=text),)
                     self._settle(event.node, "", Result("revise", {}, findings, self.head), counts=False)
@@ -208,9 +237,16 @@ class TaskState:
             self.conversations[event.node, event.agent] = (event.outcome.worktree, answer.session)
         else:
             self.conversations.pop((event.node, event.agent), None)
+        if event.outcome.changed or self.workflow.nodes[event.node].phase == "plan":
+            self.version += 1
         if event.head:
             self.head = event.head
             self.changed.update(event.outcome.changed)
+            self.one_sided = self.one_sided.difference(event.outcome.changed).union(event.one_sided)
+            self.objections += event.outcome.objections
+            if event.outcome.held_back is not None:
+                others = [held for held in self.held_back if held not in started.held_back]
+                self.held_back = [*others, *event.outcome.held_back]
             self.authors.update(self.team.builders if self.team and event.outcome.changed else ())
         if event.collided:
             self.in_series = True

@@ -1,11 +1,15 @@
 """Rules for text that comes from users, repositories and agents."""
 
 import re
+import unicodedata
 
 from tfdflow.model.errors import UserError
 
 _ESCAPE_SEQUENCES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 _CONTROLS = re.compile(_ESCAPE_SEQUENCES + r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNUSUAL = re.compile(r"[^\t\n -~]")
+# Letters and marks that draw nothing: the grapheme joiner, Hangul fillers, the blank Braille cell, variation selectors.
+_BLANKS = re.compile("[\u034f\u115f\u1160\u2800\u3164\uffa0\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
 
 def decode(data: bytes, name: str, max_bytes: int = 1_000_000) -> str:
@@ -22,6 +26,21 @@ def decode(data: bytes, name: str, max_bytes: int = 1_000_000) -> str:
 def printable(text: str) -> str:
     """Drop whatever a terminal would obey rather than show."""
     return _CONTROLS.sub("", text)
+
+
+def spelled_out(text: str) -> str:
+    """For text that someone must see all of: each character that a screen would obey or hide is given by name."""
+    return _UNUSUAL.sub(_name_if_unseen, text)
+
+
+def _name_if_unseen(found: re.Match[str]) -> str:
+    character, code = found[0], ord(found[0])
+    if character == "\r":
+        return "<CR>"
+    if 0xDC80 <= code <= 0xDCFF:  # how Python decodes a byte that is not UTF-8
+        return f"<0x{code - 0xDC00:02X}>"
+    is_unseen = unicodedata.category(character)[0] in "CZ" or _BLANKS.match(character)
+    return f"<U+{code:04X}>" if is_unseen else character
 
 
 def one_line(text: str, width: int = 200) -> str:

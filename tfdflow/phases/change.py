@@ -5,16 +5,17 @@ import textwrap
 from functools import partial
 
 from tfdflow.landing.batches import Ruling
-from tfdflow.landing.candidates import TRAILER, Change
+from tfdflow.landing.candidates import Change
 from tfdflow.model.events import Ruled
 from tfdflow.model.replies import Finding
-from tfdflow.model.roadmap import Roadmap
+from tfdflow.model.roadmap import with_tick
 from tfdflow.model.state import TaskState
 from tfdflow.model.teams import Delivery
 from tfdflow.model.text import one_line, printable
 from tfdflow.phases import team, triage
 from tfdflow.phases.context import Step
 from tfdflow.phases.prompts import plan_text
+from tfdflow.repo.history import TRAILER
 from tfdflow.teams.trace import recorded_files
 
 DELIVERY = "TFDFLOW_DELIVERY"
@@ -25,22 +26,29 @@ _MAX_BODY = 3000
 def change_of(step: Step) -> Change:
     run, state = step.run, step.state
     edit, files = None, {}
-    if state.spec.origin == "roadmap":
-        edit = partial(Roadmap.ticked, task_id=step.task)
+    task_id, title = run.graph.id_of(step.task), title_of(step)
+    if state.spec.origin == "roadmap" and run.graph.roadmap:
+        edit = partial(with_tick, run.graph.roadmap, task_id)
     if (decided := triage.decisions(state)) is not None:
         edit = partial(triage.apply, decided)
     if run.config.plans and state.plan:
-        text = f"# {step.task}: {one_line(state.spec.title)}\n\n{printable(plan_text(state.plan))}\n"
-        files[f"{run.config.plans}/{step.task}.md"] = text.encode()
+        text = f"# {task_id}: {title}\n\n{printable(plan_text(state.plan))}\n"
+        files[f"{run.config.plans}/{task_id}.md"] = text.encode()
     base = state.base or run.tip.commit
     derived = team.confirmed_files(run, state)
     if delivery := state.spec.variables.get(DELIVERY):
         derived = partial(recorded_files, run.clone.git, Delivery.model_validate_json(delivery))
-    message, paths = commit_message(state), frozenset(state.changed)
+    message, paths = commit_message(state, task_id, title), frozenset(state.changed)
     return Change(step.task, base, state.head or base, message, paths, edit, files, derived=derived)
 
 
-def commit_message(state: TaskState) -> str:
+def title_of(step: Step) -> str:
+    """As the roadmap has it now."""
+    entry = step.run.graph.entry(step.task) if step.state.spec.origin == "roadmap" else None
+    return one_line(entry.title if entry else step.state.spec.title)
+
+
+def commit_message(state: TaskState, task_id: str, title: str) -> str:
     replies = state.replies(state.workflow.builders or state.workflow.of_phase("plan"))
     summary = state.plan.summary if state.plan else "\n\n".join(reply.get("summary", "") for reply in replies)
     # An agent's words must stay words: no trailer, no end of the message, no order to the forge or to CI.
@@ -50,8 +58,8 @@ def commit_message(state: TaskState) -> str:
     )
     lines = [wrapped for line in summary.strip().splitlines() for wrapped in textwrap.wrap(line, 72) or [""]]
     body = "\n".join(f"> {line}" if re.match(r"---|\s*[\w]+(-\w+)+\s*:", line) else line for line in lines)
-    subject = one_line(state.spec.title, 72).rstrip(".") or state.id
-    return "\n\n".join(filter(None, (subject, body, f"{TRAILER}: {state.id}"))) + "\n"
+    subject = one_line(title, 72).rstrip(".") or task_id
+    return "\n\n".join(filter(None, (subject, body, f"{TRAILER}: {task_id}"))) + "\n"
 
 
 def record_ruling(step: Step, ruling: Ruling) -> None:

@@ -1,5 +1,7 @@
 """What a phase works with: the run, and the one step that it performs."""
 
+import hashlib
+import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -13,11 +15,11 @@ from tfdflow.jobs.executor import Executor
 from tfdflow.landing.candidates import Point
 from tfdflow.landing.queue import Queue
 from tfdflow.model.charter import Charter
-from tfdflow.model.config import CONFIG_FILE, PROJECT_FOLDER, Agent, Config
+from tfdflow.model.config import Agent, Config
 from tfdflow.model.events import Held
-from tfdflow.model.globs import literal
 from tfdflow.model.graph import TaskGraph
 from tfdflow.model.state import Key, TaskState
+from tfdflow.model.text import spelled_out
 from tfdflow.model.workflow import Node
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
@@ -50,20 +52,16 @@ class Run:
         return self.queue.tip.point
 
     async def with_work_of(self, tasks: list[str]) -> str | None:
-        """The tip with these unlanded tasks' work on it, or None if that does not merge cleanly."""
+        """The tip with these unlanded tasks' work on it, or None if some of it is not built or does not merge."""
         commit = self.tip.commit
-        for state in [self.graph.states[task] for task in self.graph.with_open_needs(tasks)]:
-            assert state.base and state.head
+        for state in map(self.graph.states.get, self.graph.with_open_needs(tasks)):
+            if not (state and state.base and state.head):  # as when the task above it was adopted first
+                return None
             merge = await run_sync(self.clone.replay, state.base, state.head, commit)
             if merge.conflicts:
                 return None
             commit = await run_sync(lambda: self.clone.commit(merge.tree, commit, message="Look ahead"))  # noqa: B023
         return commit
-
-
-def hosts_own_files(config: Config, config_path: str | None = None) -> tuple[str, ...]:
-    """Globs for the files that no agent may change."""
-    return (*map(literal, filter(None, (config.roadmap, CONFIG_FILE, config_path))), f"/{PROJECT_FOLDER}/", "/.tfd/")
 
 
 @dataclass(frozen=True)
@@ -101,8 +99,15 @@ class Step:
     def record(self, kind: Callable[..., Any], **fields: Any) -> None:
         self.run.record(kind(task=self.task, **fields))
 
-    def is_approved(self, fingerprint: str, reason: str, details: str = "", exact: bool = False) -> bool:
-        """If it is not, the step is held until the operator answers."""
+    def is_approved(self, reason: str, details: str = "", *, digest: str = "") -> bool:
+        """If it is not, the step is held until the operator answers.
+
+        An approval covers these words on this version of the work. What has a `digest` of its own is approved by
+        that, and the operator must quote it.
+        """
+        shown = spelled_out(details)
+        held = json.dumps([self.run.id, self.task, self.name, self.state.version, reason, shown])
+        fingerprint = digest or hashlib.sha256(held.encode()).hexdigest()
         if fingerprint not in self.state.approved:
-            self.record(Held, node=self.name, fingerprint=fingerprint, reason=reason, details=details, exact=exact)
+            self.record(Held, node=self.name, fingerprint=fingerprint, reason=reason, details=shown, exact=bool(digest))
         return fingerprint in self.state.approved

@@ -6,7 +6,8 @@ from anyio.to_thread import run_sync
 
 from tfdflow.landing.batches import Ruling
 from tfdflow.landing.candidates import Point
-from tfdflow.model.events import Closed
+from tfdflow.model.events import Closed, Ruled
+from tfdflow.model.replies import Finding
 from tfdflow.phases import triage
 from tfdflow.phases.change import change_of, record_ruling
 from tfdflow.phases.context import Step
@@ -14,8 +15,17 @@ from tfdflow.phases.stacking import base_for
 
 
 async def perform(step: Step) -> None:
-    if await has_something_to_land(step):
+    if has_no_objections(step) and await has_something_to_land(step):
         record_ruling(step, await check(step, await base_for(step) if step.run.config.land == "pr" else None))
+
+
+def has_no_objections(step: Step) -> bool:
+    """What a builder left that could not be committed goes back to it before anything is gated."""
+    texts = dict.fromkeys([*step.state.objections, *(held.why for held in step.state.held_back)])
+    if texts:
+        findings = [Finding(severity="major", text=text) for text in texts]
+        step.record(Ruled, node=step.name, verdict="revise", findings=findings, objected=True)
+    return not texts
 
 
 async def check(step: Step, onto: Point | None) -> Ruling:
@@ -34,7 +44,7 @@ async def has_something_to_land(step: Step) -> bool:
     if await _changes_files(step):
         return True
     said = "\n".join(reply.get("summary", "") for reply in state.replies(state.workflow.builders))
-    return step.is_approved("no change", "it changes nothing; approve to mark it done all the same", said)
+    return step.is_approved("it changes nothing; approve to mark it done all the same", said)
 
 
 async def _changes_files(step: Step) -> bool:

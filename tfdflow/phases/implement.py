@@ -5,16 +5,19 @@ from anyio.to_thread import run_sync
 from tfdflow.model.errors import UserError
 from tfdflow.model.events import HeadMoved
 from tfdflow.model.globs import literal, matching
-from tfdflow.model.jobs import Outcome
+from tfdflow.model.jobs import HeldBack, Outcome
 from tfdflow.model.replies import FIX, Built, Finding, Handoff, WorkItem
 from tfdflow.model.roadmap import parse_roadmap
 from tfdflow.model.state import WHOLE_TASK
 from tfdflow.phases import team
 from tfdflow.phases.change import change_of
-from tfdflow.phases.context import Step, hosts_own_files
+from tfdflow.phases.context import Step
 from tfdflow.phases.prompts import item_text, plan_text, refusals_text
+from tfdflow.phases.protection import hosts_own_files
 from tfdflow.phases.stacking import base_for
-from tfdflow.phases.work import Order, finish, run_job, with_fault
+from tfdflow.phases.work import Order, finish, run_job
+from tfdflow.repo.clone import RENAMED_FOLDER
+from tfdflow.repo.git import Git
 
 ROADMAP = "$roadmap"
 """Stands for the configured roadmap in a node's `writes`."""
@@ -29,14 +32,16 @@ async def perform(step: Step) -> None:
             await _move_to_the_tip(step)
     outcome = await run_job(step, _order(step))
     if outcome.failed and not outcome.answer.fault:
-        outcome = with_fault(outcome, "crash", f"{outcome.failed}:\n{outcome.excerpt}")
+        outcome = outcome.with_fault("crash", f"{outcome.failed}:\n{outcome.excerpt}")
     if not outcome.answer.fault and (problem := await run_sync(_problem, step, outcome.commit)):
-        outcome = with_fault(outcome, "unreadable", problem)
+        outcome = outcome.with_fault("unreadable", problem)
     blocker = ((outcome.answer.reply or {}).get("blocker") or "").strip()
     blocked = {"verdict": "fail", "findings": [Finding(severity="blocker", text=blocker)]} if blocker else {}
+    one_sided = await run_sync(_one_sided, step, outcome.commit) if state.conflicts and not outcome.answer.fault else ()
     async with run.turns[step.task]:
         head = await run_sync(_merged, step, outcome)
-        await finish(step, outcome, head=head, collided=head is None and not outcome.answer.fault, **blocked)
+        collided = head is None and not outcome.answer.fault
+        await finish(step, outcome, head=head, collided=collided, one_sided=one_sided, **blocked)
     if head and not blocked and not state.open_jobs and not state.passed(step.name) and run.config.land != "pr":
         run.queue.preview(change_of(step))
 
@@ -80,7 +85,12 @@ def _order(step: Step) -> Order:
             "Other work has landed. Settle each conflict so that both sides' intent is kept, and remove the markers."
         )
         data["files in conflict"] = "\n".join(conflicts)
-    off_limits = hosts_own_files(run.config, run.charter.config_path)
+        if merge := state.conflicted_at:
+            directions.append(
+                "A file that is binary, or that one side deleted or renamed, has no markers and holds one side only. "
+                f"Yours is in the commit {merge}^1, and what landed in {merge}^2."
+            )
+    off_limits = hosts_own_files(run.charter)
     if scope := _scope(step):
         directions.append(f"You may change only these paths, from the repository's root: {', '.join(scope)}")
     if ROADMAP in step.node.writes:
@@ -88,7 +98,18 @@ def _order(step: Step) -> Order:
     if state.team and step.item == FIX:
         directions.append("Each member has a turn at these findings. Those outside your paths are no blocker.")
     assert state.head
-    return Order(state.head, Handoff if state.team else Built, directions, data, off_limits=off_limits, scope=scope)
+    reply, held_back = Handoff if state.team else Built, _held_back_for(step, scope)
+    return Order(state.head, reply, directions, data, off_limits=off_limits, scope=scope, held_back=held_back)
+
+
+def _held_back_for(step: Step, scope: tuple[str, ...]) -> tuple[HeldBack, ...]:
+    """What it may write, and no parallel item has been given."""
+    jobs = step.state.open_jobs
+    if step.key in jobs:
+        return jobs[step.key].held_back
+    given = {held for started in jobs.values() for held in started.held_back}
+    free = [held for held in step.state.held_back if held not in given]
+    return tuple(held for held in free if not scope or len(matching(scope, held.paths)) == len(held.paths))
 
 
 def _scope(step: Step) -> tuple[str, ...]:
@@ -105,13 +126,36 @@ def _own_conflicts(step: Step) -> list[str]:
 def _problem(step: Step, commit: str) -> str | None:
     """What the host can see for itself is wrong with a builder's work."""
     git = step.run.clone.git
-    if conflicts := _own_conflicts(step):
-        paths = [f":(literal){path}" for path in conflicts]
-        if marked := git.ask("grep", "-lE", "^(<{7}|>{7}) [0-9a-f]{40}", commit, "--", *paths):
-            return f"conflict markers remain in {marked.replace(f'{commit}:', '')}"
+    given_back = [path for held in step.state.open_jobs[step.key].held_back for path in held.paths]
+    if marked := _with_markers(git, commit, [*_own_conflicts(step), *given_back]):
+        return f"conflict markers remain in {', '.join(marked)}"
     if missing := [path for path in step.node.produces if not git.read(commit, path)]:
         return f"missing or empty: {', '.join(missing)}"
     return _roadmap_problem(step, commit) if step.node.check == "roadmap" else None
+
+
+def _with_markers(git: Git, commit: str, paths: list[str]) -> list[str]:
+    if not paths:
+        return []
+    search = ("grep", "-z", "-lE", "^(<{7}|>{7}) [0-9a-f]{40}", commit)
+    found = git.ask(*search, "--", *(f":(literal){path}" for path in paths)) or ""
+    return [name.removeprefix(f"{commit}:") for name in found.split("\0")[:-1]]
+
+
+def _one_sided(step: Step, commit: str) -> list[str]:
+    """Where there were no markers to remove, a file that is untouched or is just the task's own has lost a side."""
+    clone, merge, conflicts = step.run.clone, step.state.conflicted_at, _own_conflicts(step)
+    if not merge:
+        return []
+    since_the_merge, since_its_own = clone.changes(merge, commit), clone.changes(f"{merge}^1", commit)
+    marked = _with_markers(clone.git, merge, conflicts)
+
+    def is_one_sided(path: str) -> bool:
+        if path == RENAMED_FOLDER:
+            return not since_the_merge
+        return path not in since_the_merge or (path not in since_its_own and since_the_merge[path] != "D")
+
+    return [path for path in conflicts if path not in marked and is_one_sided(path)]
 
 
 def _roadmap_problem(step: Step, commit: str) -> str | None:

@@ -1,40 +1,48 @@
-"""Integrate: hand the work to the landing queue or the forge, once the operator has seen any change to the checks."""
+"""Integrate: hand the work to the landing queue or the forge, once the operator has seen whatever needs their eyes."""
 
-import hashlib
 from functools import partial
 
 from anyio.to_thread import run_sync
 
-from tfdflow.model.globs import matching
 from tfdflow.model.text import one_line
 from tfdflow.phases.change import change_of, record_ruling
 from tfdflow.phases.context import Step
+from tfdflow.phases.gate import has_no_objections
+from tfdflow.phases.protection import protected_among
 from tfdflow.phases.requests.watch import Watch
 
 
 async def perform(step: Step) -> None:
+    if not has_no_objections(step):
+        return
     if step.run.config.land == "pr":
-        await Watch(step, partial(_protected_paths_are_approved, step)).follow()
-    elif await _protected_paths_are_approved(step):
+        await Watch(step, partial(_is_approved, step)).follow()
+    elif await _is_approved(step):
         record_ruling(step, await step.run.queue.ask(change_of(step), "land", step.run.graph.remaining(step.task)))
 
 
-async def _protected_paths_are_approved(step: Step) -> bool:
+async def _is_approved(step: Step) -> bool:
     state, clone = step.state, step.run.clone
     if not state.base or not state.head:
         return True
-    paths = matching(step.run.config.protected, await run_sync(clone.changes, state.base, state.head))
-    if not paths:
+    changes = await run_sync(clone.changes, state.base, state.head)
+    protected, reasons = protected_among(changes, step.run.charter, state.workflow), []
+    if protected:
+        reasons.append(f"it changes protected paths: {one_line(', '.join(protected))}")
+    if state.one_sided:
+        paths = one_line(", ".join(sorted(state.one_sided)))
+        reasons.append(f"its conflict with landed work in {paths} was left with one side, so the other's edit is lost")
+    if not reasons:
         return True
-    command = (
-        "diff-tree",
-        "-p",
-        "--full-index",
-        state.base,
-        state.head,
-        "--",
-        *(f":(literal){path}" for path in paths),
-    )
-    diff = await run_sync(clone.git.raw, *command)
-    reason = f"it changes protected paths: {one_line(', '.join(paths))}"
-    return step.is_approved(hashlib.sha256(diff).hexdigest(), reason, diff[:20_000].decode(errors="replace"))
+    # With `--text`, one NUL byte cannot hide a script as a binary file.
+    diffs = [await _diff(step, protected, "--text"), await _diff(step, sorted(state.one_sided.difference(protected)))]
+    return step.is_approved("; ".join(reasons), "".join(diffs))
+
+
+async def _diff(step: Step, paths: list[str], *options: str) -> str:
+    assert step.state.base and step.state.head
+    if not paths:
+        return ""
+    command = ("diff-tree", "-p", "-M", "--full-index", *options, step.state.base, step.state.head)
+    diff = await run_sync(partial(step.run.clone.git.raw, *command, "--", *(f":(literal){path}" for path in paths)))
+    return diff.decode(errors="surrogateescape")

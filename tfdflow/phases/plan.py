@@ -44,7 +44,9 @@ async def perform(step: Step) -> None:
         data |= {"your last answer": state.team.render() if kind == "team" and state.team else answer}
         data["findings"] = findings
     if kind == "plan" and state.spec.origin == "roadmap":
-        directions.append(f"The roadmap is {step.run.config.roadmap}, and this is its task {step.task}.")
+        directions.append(
+            f"The roadmap is {step.run.config.roadmap}, and this is its task {step.run.graph.id_of(step.task)}."
+        )
     reply = ConstrainedPlan if kind == "plan" and state.workflow.contract else _REPLIES[kind]
     order = Order(commit, reply, directions, data, check=partial(_check, step))
     if state.workflow.takes == "change" and state.base:
@@ -97,7 +99,10 @@ def _check_waits(step: Step, plan: Plan) -> dict[str, Any]:
     known = graph.roadmap.tasks if graph.roadmap and step.state.spec.origin == "roadmap" else {}
     if unknown := [task for task in plan.waits_for if task not in known]:
         raise ValueError(f"waits_for: {', '.join(unknown)} is not a task of the roadmap")
-    new = [task for task in plan.waits_for if not graph.is_done(task) and task not in graph.needs(step.task)]
+    if graph.roadmap and (never := [task for task in plan.waits_for if task in graph.roadmap.left_out]):
+        raise ValueError(f"waits_for: the roadmap leaves out {', '.join(never)}, so plan without it")
+    named = map(graph.names.name_of, plan.waits_for)
+    new = [task for task in named if not graph.is_done(task) and task not in graph.needs(step.task)]
     if circular := [task for task in new if graph.would_cycle(step.task, task)]:
         raise ValueError(f"waits_for: {', '.join(circular)} already waits for this task, so plan without it")
     if plan.waits_for and not new and not plan.items:

@@ -39,8 +39,8 @@ def _bounded(text: str) -> str:
 
 
 def task_data(step: Step) -> dict[str, str]:
-    spec, roadmap = step.state.spec, step.run.tip.roadmap
-    if spec.origin == "roadmap" and roadmap and (task := roadmap.tasks.get(spec.id)):
+    spec = step.state.spec
+    if spec.origin == "roadmap" and (task := step.run.graph.entry(step.task)):
         return {"context": task.context, "task": task.text}
     return {"task": spec.text or spec.title}
 

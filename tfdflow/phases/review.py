@@ -1,7 +1,6 @@
 """Review: an agent, a command or the operator judges a plan or a commit. Their edits are dropped."""
 
 import difflib
-import hashlib
 import re
 
 from anyio.to_thread import run_sync
@@ -14,7 +13,7 @@ from tfdflow.phases import team
 from tfdflow.phases.context import Step
 from tfdflow.phases.plan import commit_to_read
 from tfdflow.phases.prompts import findings_text, item_text, plan_text
-from tfdflow.phases.work import Order, finish, run_job, with_fault
+from tfdflow.phases.work import Order, finish, run_job
 
 _TEST_FILE = re.compile(r"(?i)(^|/)(tests?|specs?|__tests__)/|(^|/)test_|[._-](tests?|spec)\.\w+$")
 _MAX_PATHS = 200
@@ -31,8 +30,8 @@ async def perform(step: Step) -> None:
         return None
     outcome = await run_job(step, await _order(step, commit))
     if step.node.command and step.node.output == "status" and not outcome.answer.fault:
-        if outcome.failed and outcome.failed.endswith((" 126", " 127")):
-            return await finish(step, with_fault(outcome, "unusable", f"{outcome.failed}: {outcome.excerpt}"))
+        if outcome.failed and outcome.failed.endswith((" 126", " 127")):  # it could not run, so there is no verdict
+            return await finish(step, outcome.with_fault("crash", f"{outcome.failed}: {outcome.excerpt}"))
         findings = [Finding(severity="major", text=f"{outcome.failed}:\n{outcome.excerpt}")] if outcome.failed else []
         return await finish(step, outcome, verdict="revise" if findings else "pass", findings=findings)
     reply = outcome.answer.reply
@@ -75,7 +74,5 @@ def _plan_changes(old: Plan | None, new: Plan | None) -> str:
 
 def _ask_the_operator(step: Step) -> None:
     state = step.state
-    plan = plan_text(state.plan)
-    fingerprint = hashlib.sha256(f"{step.name} {state.head} {plan}".encode()).hexdigest()
-    if step.is_approved(fingerprint, f"its {'work' if state.head else 'plan'} needs your review", plan):
+    if step.is_approved(f"its {'work' if state.head else 'plan'} needs your review", plan_text(state.plan)):
         step.record(Ruled, node=step.name, verdict="pass")

@@ -27,7 +27,8 @@ async def stacked(step: Step) -> Point | None:
     for request in requests_beneath(step):
         if not request:
             return None
-        higher = await run_sync(_with_request, step.run.queue.tip.stacker, point.commit, request)
+        stacker, task_id = step.run.queue.tip.stacker, step.run.graph.id_of(request.task)
+        higher = await run_sync(_with_request, stacker, point.commit, request, task_id)
         if not higher:
             return None
         point = higher
@@ -44,13 +45,13 @@ def requests_beneath(step: Step) -> list[Requested | None]:
 
 
 @lru_cache(maxsize=256)  # so that the gate and the push get the same commit
-def _with_request(stacker: Stacker, beneath: str, request: Requested) -> Point | None:
+def _with_request(stacker: Stacker, beneath: str, request: Requested, task_id: str) -> Point | None:
     clone = stacker.clone
     if clone.git.is_ancestor(beneath, request.commit):
         return stacker.point(request.commit)
     # Replayed rather than merged: neighbouring ticks conflict, and so may a squashed copy of what it was built on.
     message, parents = f"Take in the pull request of {request.task}", (beneath, request.commit)
-    tick = partial(Roadmap.ticked, task_id=request.task)
+    tick = partial(Roadmap.ticked, task_id=task_id)
     both = stacker.candidate(
         Change(request.task, request.onto, request.commit, message, edit=tick), stacker.point(beneath)
     )

@@ -9,7 +9,7 @@ from anyio.to_thread import run_sync
 
 from tfdflow.agents.registry import installed, proof
 from tfdflow.model.calls import Answer
-from tfdflow.model.errors import UserError
+from tfdflow.model.errors import TaskFault, UserError
 from tfdflow.model.events import Reset, Ruled
 from tfdflow.model.replies import FIX, Finding
 from tfdflow.model.state import TaskState
@@ -66,7 +66,7 @@ async def confirm(step: Step, proposal: TeamProposal) -> None:
         step.record(Ruled, node=step.name, verdict="revise", findings=[Finding(severity="major", text=error.cause)])
         return
     reason = f"the proposal for team {proposal.team_id} needs your confirmation"
-    if step.is_approved(proposal.digest, reason, proposal.render(), exact=True):
+    if step.is_approved(reason, proposal.render(), digest=proposal.digest):
         step.record(Ruled, node=step.name, verdict="pass")
 
 
@@ -107,7 +107,7 @@ def briefing(step: Step, member: Member) -> tuple[list[str], dict[str, str]]:
     for skill in profile.skills:
         if not (file := find_skill(skill, folders)):
             cause = f"the skill '{skill}' of member {member.id} is no longer installed"
-            raise UserError(cause, "Install it, then run `tfdflow resume`.")
+            raise TaskFault(cause, f"Install it, then run `tfdflow retry {step.task}`.")
         directions.append(f"Use the skill {skill}, in {file}.")
     facts = profile.model_dump(include={"display_name", "responsibility", "expected_output", "agency_role"})
     return directions, {"your profile": "\n".join(f"{key}: {value}" for key, value in facts.items() if value)}

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+import anyio
 from pydantic import BaseModel, ValidationError
 
 from tfdflow.agents.registry import proof
-from tfdflow.model.calls import Call, Fault, FaultKind
+from tfdflow.model.calls import Call
 from tfdflow.model.events import JobFinished, JobStarted, Noted
-from tfdflow.model.jobs import Diff, Job, Outcome, Workspace, job_id
+from tfdflow.model.jobs import Diff, HeldBack, Job, Outcome, Workspace, job_id
 from tfdflow.model.state import COUNTED_FAULTS
 from tfdflow.model.teams import Member
 from tfdflow.phases import contract, team
@@ -30,6 +31,7 @@ class Order:
     diffs: dict[str, Diff] = field(default_factory=dict)
     off_limits: tuple[str, ...] = ()
     scope: tuple[str, ...] = ()
+    held_back: tuple[HeldBack, ...] = ()
     check: Callable[[Any], dict[str, Any]] | None = None
     """Turns a valid reply into the one to record, or raises ValueError to have the agent asked again."""
 
@@ -37,11 +39,6 @@ class Order:
 @cache
 def schema_of(reply: type[BaseModel]) -> dict[str, Any]:
     return reply.model_json_schema()
-
-
-def with_fault(outcome: Outcome, kind: FaultKind, text: str) -> Outcome:
-    answer = outcome.answer.model_copy(update={"reply": None, "fault": Fault(kind=kind, text=text)})
-    return outcome.model_copy(update={"answer": answer})
 
 
 def checked(outcome: Outcome, reply: type[BaseModel], check: Callable[[Any], dict[str, Any]] | None = None) -> Outcome:
@@ -53,14 +50,15 @@ def checked(outcome: Outcome, reply: type[BaseModel], check: Callable[[Any], dic
         recorded = check(valid) if check else valid.model_dump(mode="json")
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, p['loc'])) or 'the reply'}: {p['msg']}" for p in error.errors()[:8])
-        return with_fault(outcome, "unreadable", "; ".join(problems))
+        return outcome.with_fault("unreadable", "; ".join(problems))
     except ValueError as error:
-        return with_fault(outcome, "unreadable", str(error))
+        return outcome.with_fault("unreadable", str(error))
     return outcome.model_copy(update={"answer": outcome.answer.model_copy(update={"reply": recorded})})
 
 
 async def run_job(step: Step, order: Order) -> Outcome:
     """After a crash this builds the same job again, and the executor re-attaches to it by its id."""
+    await anyio.lowlevel.checkpoint_if_cancelled()  # a step that has been withdrawn starts no job
     started = step.state.open_jobs.get(step.key)
     job = _job(step, order, started.commit if started else order.commit)
     if not started:
@@ -79,6 +77,7 @@ async def run_job(step: Step, order: Order) -> Outcome:
             ahead=step.state.head is None and bool(step.run.graph.open_needs(step.task)),
             waited=round(time.monotonic() - step.ready_at, 3),
             waited_for=step.waited_for,
+            held_back=job.held_back,
             prompt_bytes=len(job.call.prompt.encode()) if job.call else 0,
         )
     member = team.member_for(step.state, *step.key)
@@ -92,7 +91,7 @@ def attested(member: Member, outcome: Outcome) -> Outcome:
     if outcome.answer.fault or team.effort_proof(member.profile, outcome.answer) != "mismatch":
         return outcome
     asked = member.profile.reasoning_effort
-    return with_fault(outcome, "mismatch", f"asked for the effort {asked}, but got {outcome.answer.effort}")
+    return outcome.with_fault("mismatch", f"asked for the effort {asked}, but got {outcome.answer.effort}")
 
 
 async def finish(step: Step, outcome: Outcome, **conclusions: Any) -> None:
@@ -119,7 +118,7 @@ def _job(step: Step, order: Order, commit: str) -> Job:
         "TFDFLOW_PHASE": node.reply if node.reply in ("triage", "assess") else node.phase,
         "TFDFLOW_NODE": step.name,
         "TFDFLOW_ROLE": node.role or "",
-        "TFDFLOW_TASK": step.task,
+        "TFDFLOW_TASK": step.run.graph.id_of(step.task),
         "TFDFLOW_ITEM": step.item,
         "TFDFLOW_BASE": next(iter(order.diffs.values())).old if order.diffs else state.base or commit,
     }
@@ -152,6 +151,9 @@ def _job(step: Step, order: Order, commit: str) -> Job:
         diffs=order.diffs,
         off_limits=order.off_limits,
         scope=order.scope,
+        planned=tuple(glob for item in state.work_items for glob in item.writes) if writes else (),
+        held_back=order.held_back,
+        branches={step.run.charter.base: state.base if state.base and not state.landed else commit},
         workspace=Workspace.of(config),
         affinity=affinity,
         label=config.executor.labels.get(node.role or step.name),
@@ -164,10 +166,20 @@ def _prompt(step: Step, order: Order) -> str:
         *order.directions,
         f"Follow the project's guides: {', '.join(charter.guides)}." * bool(charter.guides),
     ]
+    if charter.project:
+        directions.append(
+            f"The project is the folder {charter.project}/ of this repository, and its commands run there."
+        )
     data = task_data(step) | dict(order.data) | inputs(step)
     if member := team.member_for(state, *step.key):
         for_a_member, profile = team.briefing(step, member)
         directions, data = [*for_a_member, *directions], profile | data
+    if state.rewordings:
+        directions.append(
+            "The task's text has changed since work on it began. What was built for the old text is in the worktree: "
+            "the result must keep what still fits, and lose what does not."
+        )
+        data["how the task has changed"] = "\n\n".join(state.rewordings)
     if state.notes:
         directions.append("The operator's notes are from the person in charge of this run: follow them.")
         data["operator's notes"] = "\n".join(state.notes)

@@ -1,7 +1,8 @@
 """Freeing disk. Only what can be made again goes: idle worktrees, and the logs of work that is over."""
 
-import os
+import stat
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,12 +26,16 @@ class Freed:
 
 
 def size_of(*paths: Path) -> int:
-    total = 0
+    """The disk that removing them gives back. A file that has a hard link elsewhere, as in a package cache, stays."""
+    total, links = 0, Counter[tuple[int, int]]()
     for path in paths:
-        for folder, _, names in os.walk(path):
-            for name in names:
-                with suppress(OSError):
-                    total += Path(folder, name).lstat().st_size
+        within = (folder / name for folder, folders, files in path.walk() for name in (*folders, *files))
+        for entry in (path, *within):
+            with suppress(OSError):
+                facts = entry.lstat()
+                links[facts.st_dev, facts.st_ino] += 1
+                if stat.S_ISDIR(facts.st_mode) or links[facts.st_dev, facts.st_ino] == facts.st_nlink:
+                    total += facts.st_blocks * 512
     return total
 
 
@@ -43,7 +48,7 @@ def free_worktrees(database: Database, pool: Pool, *, dry_run: bool) -> Iterator
                 continue
             worktree = pool.worktree(name)
             beside = [path for path in pool.folder.glob(f"{name}.*") if not path.is_symlink()]
-            freed = Freed("worktree", name, size_of(worktree.path, *beside))
+            freed = Freed("worktree", name, size_of(worktree.path, worktree.admin, *beside))
             if not dry_run:
                 pool.release(_HOLDER)  # an earlier gc may have died with it
                 if job:

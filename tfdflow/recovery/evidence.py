@@ -11,6 +11,7 @@ from tfdflow.model.replies import Verdict
 from tfdflow.model.state import TaskState
 from tfdflow.model.text import count, one_line
 from tfdflow.repo.clone import Clone
+from tfdflow.repo.history import read_commits
 
 DF12_PLANS = "docs/execplans"
 _LISTED = 8
@@ -19,6 +20,8 @@ _CHECKBOX = re.compile(r"(?m)^\s*[-*] \[([ xX])\]")
 
 
 class Evidence(Data):
+    task_id: str | None = None
+    """In the roadmap as it is now, if the work is for one of its tasks."""
     head: str
     base: str | None
     """Where it left the landing target. None if the two share no history."""
@@ -73,21 +76,24 @@ def base_of(clone: Clone, tip: str, head: str, state: TaskState | None) -> str |
     shared, known = clone.git.ask("merge-base", tip, head), state.base if state else None
     if shared and known and clone.git.is_ancestor(shared, known) and clone.git.is_ancestor(known, head):
         return known
-    return shared
+    # The landing branch may since have been rebuilt, and the tasks that it held then are no part of this work.
+    landed = [commit.id for commit in read_commits(clone.git, [head], [tip]) if commit.tasks and commit.id != head]
+    return landed[-1] if shared and landed else shared
 
 
-def gather(clone: Clone, config: Config, tip: Point, task: str, head: str, state: TaskState | None) -> Evidence:
+def gather(clone: Clone, config: Config, tip: Point, task: str | None, head: str, state: TaskState | None) -> Evidence:
     """What `state` says counts only if the work is still exactly as its run left it."""
-    ticked = bool(tip.roadmap and task in tip.roadmap.tasks and tip.roadmap.is_done(task))
+    ticked = bool(tip.roadmap and task and tip.roadmap.is_done(task))
     if not (base := base_of(clone, tip.commit, head, state)):
-        return Evidence(head=head, base=None, ticked=ticked)
+        return Evidence(task_id=task, head=head, base=None, ticked=ticked)
     # The roadmap is the host's to edit, so a branch's own tick neither counts as work nor conflicts.
     files = [path for path in clone.changes(base, head) if path != config.roadmap]
     merge = clone.replay(base, head, tip.commit)
     subjects = clone.git("log", "--no-merges", "--no-show-signature", "--format=%s", f"{base}..{head}").splitlines()
     scope = [glob for item in state.work_items for glob in item.writes or ["*"]] if state else ["*"]
-    done, items = _written_progress(clone, config, task, head)
+    done, items = _written_progress(clone, config, task, head) if task else (0, 0)
     evidence = Evidence(
+        task_id=task,
         head=head,
         base=base,
         commits=len(subjects),

@@ -1,16 +1,19 @@
-"""The user's repository. tfdflow reads it, and writes only objects and `tfdflow/*` branches."""
+"""The user's repository. tfdflow reads it, and writes only objects, `tfdflow/*` branches and `refs/tfdflow/*`."""
 
 import re
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from tfdflow.model.errors import UserError
 from tfdflow.repo import lfs
 from tfdflow.repo.git import Git, Settings
-from tfdflow.sidecar.layout import repository_root
+from tfdflow.sidecar.layout import project_folder, repository_root
 
 LANDED_REFS, SHOWN_REFS = "refs/tfdflow/landed/", "refs/tfdflow/shown/"
-"""In the sidecar, for each base: what has landed, and how much of that the user's branch was given."""
+"""In the sidecar, for each base: what has landed, and the user's branch as it was last set or taken in."""
+WAITING_REFS = "refs/tfdflow/waiting/"
+"""In the user's repository: what has landed while the branch could not be moved. It cannot be checked out."""
+OUR_BRANCHES = "tfdflow/"
 TASK_BRANCHES = "tfdflow/task/"
 QUIET_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
 _INHERITED = re.compile(
@@ -19,14 +22,31 @@ _INHERITED = re.compile(
 )
 
 
+class ReflogEntry(NamedTuple):
+    commit: str
+    at: int
+    action: str
+    """What moved the ref here, such as "commit (amend): Add a cache"."""
+
+
 class Checkout:
     def __init__(self, path: Path) -> None:
         self.root = repository_root(path)
+        self.project = project_folder(path)
+        """Where the settings are: the root, or a package of a monorepo."""
+        self.project_path = "/".join(self.project.relative_to(self.root).parts)
         self.git = Git(self.root)
 
     @cached_property
+    def git_folders(self) -> list[Path]:
+        """This worktree's own, then the one that all of the repository's worktrees share."""
+        return [
+            *map(Path, self.git("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir").split("\n"))
+        ]
+
+    @property
     def git_folder(self) -> Path:
-        return Path(self.git("rev-parse", "--path-format=absolute", "--git-common-dir"))
+        return self.git_folders[-1]
 
     @cached_property
     def settings(self) -> Settings:
@@ -37,40 +57,71 @@ class Checkout:
         lists = dict.fromkeys(key for key, _ in found if key.endswith((".extraheader", ".helper")))
         return [*((key, "") for key in lists), *found]
 
-    def _origin(self, *options: str) -> str | None:
-        url = self.git.ask("remote", "get-url", *options, "origin")
+    @cached_property
+    def remotes(self) -> list[str]:
+        return self.git("remote").splitlines()
+
+    def remote_of(self, branch: str | None, *, pushing: bool = False) -> str | None:
+        """Where `git pull` or `git push` would go from the branch. Failing that, `origin` or the only remote."""
+        if len(self.remotes) < 2:
+            return next(iter(self.remotes), None)
+        keys = [f"branch.{branch}.pushRemote", "remote.pushDefault"] if pushing else []
+        names = [*(self.git.ask("config", key) for key in (*keys, f"branch.{branch}.remote")), "origin"]
+        return next((name for name in names if name in self.remotes), None)
+
+    def upstream_of(self, branch: str, remote: str) -> str:
+        """The name on `remote` of the branch that this one follows."""
+        follows_it = self.git.ask("config", f"branch.{branch}.remote") == remote
+        merge = self.git.ask("config", f"branch.{branch}.merge") if follows_it else None
+        return merge.removeprefix("refs/heads/") if merge else branch
+
+    def url_of(self, remote: str | None, *, pushing: bool = False) -> str | None:
+        options = ["--push"] if pushing else []
+        url = self.git.ask("remote", "get-url", *options, "--", remote) if remote else None
         return str((self.root / url).resolve()) if url and (self.root / url).exists() else url
 
     @cached_property
-    def fetch_url(self) -> str | None:
-        return self._origin()
+    def main_remote(self) -> str | None:
+        """For what concerns no branch in particular."""
+        return "origin" if "origin" in self.remotes else self.remote_of(self.current_branch)
 
     @cached_property
-    def push_url(self) -> str | None:
-        return self._origin("--push")
+    def current_branch(self) -> str | None:
+        return self.git.ask("branch", "--show-current") or None
 
-    def default_base(self) -> str:
-        if known := self.git.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"):
-            return known.removeprefix("refs/remotes/origin/")
-        if self.fetch_url:
-            listing = self.git.attempt("ls-remote", "--symref", "origin", "HEAD", seconds=30).out.decode()
-            if found := re.match(r"ref: refs/heads/(\S+)\tHEAD", listing):
-                return found[1]
-        if current := self.git.ask("branch", "--show-current"):
-            return current
-        raise UserError("no branch is checked out, so the base is unknown", 'Set base = "main" in tfdflow.toml.')
+    def remote_head(self, remote: str | None) -> str | None:
+        if not remote:
+            return None
+        if known := self.git.ask("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD"):
+            return known.removeprefix(f"refs/remotes/{remote}/")
+        listing = self.git.attempt("ls-remote", "--symref", "--", remote, "HEAD", seconds=30).out.decode()
+        return found[1] if (found := re.match(r"ref: refs/heads/(\S+)\tHEAD", listing)) else None
+
+    def reflog(self, ref: str) -> list[ReflogEntry]:
+        """Newest first."""
+        listing = self.git.ask("log", "-g", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", ref, "--")
+        found = re.findall(r"(?m)^(\w+) \S+@\{(\d+)\} (.*)$", listing or "")
+        return [ReflogEntry(commit, int(at), action) for commit, at, action in found]
+
+    def landing_branches(self) -> dict[str, str]:
+        """Each `tfdflow/<base>` and each ref of work that waits for one, with its commit."""
+        found = self.branches(f"refs/heads/{OUR_BRANCHES}")
+        waiting = {f"tfdflow/{name}": commit for name, commit in self.branches(WAITING_REFS).items()}
+        return {name: commit for name, commit in found.items() if not name.startswith(TASK_BRANCHES)} | waiting
 
     def branches(self, *patterns: str) -> dict[str, str]:
         listing = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", *patterns)
         return dict(line.split(" ") for line in listing.splitlines())
 
     def move_branch(self, branch: str, commit: str, source: Path) -> str | None:
-        """Fast-forward a branch to a commit from `source`, or return git's reason for not doing so.
+        """Fast-forward a branch to a commit from `source`, or return git's reason for not doing so."""
+        return self.set_ref(f"refs/heads/{branch}", commit, source, force=False)
 
-        `fetch` refuses a branch that is checked out, where `update-ref` would let the next commit undo the move.
-        """
+    def set_ref(self, ref: str, commit: str, source: Path, *, force: bool) -> str | None:
+        """`fetch` refuses a branch that is checked out, where `update-ref` would let the next commit undo the move."""
         lfs.share_objects(source, self.git_folder)
-        done = self.git.attempt(*QUIET_FETCH, "--update-shallow", str(source), f"{commit}:refs/heads/{branch}")
+        refspec = f"+{commit}:{ref}" if force else f"{commit}:{ref}"
+        done = self.git.attempt(*QUIET_FETCH, "--update-shallow", str(source), refspec)
         return (done.err.strip() or "it has other commits") if done.status else None
 
     def delete_branch(self, branch: str, commit: str) -> bool:

@@ -3,8 +3,10 @@
 import os
 import re
 import shutil
+import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -14,11 +16,15 @@ from tfdflow.model.text import printable
 from tfdflow.repo import lfs
 from tfdflow.repo.checkout import QUIET_FETCH, Checkout
 from tfdflow.repo.git import Git, GitError, Settings
+from tfdflow.repo.history import Author
+from tfdflow.repo.isolation import KEYS
 from tfdflow.sidecar import locks
 from tfdflow.sidecar.files import write_atomically
 from tfdflow.sidecar.layout import Sidecar
 
 NETWORK_SECONDS = 600
+RENAMED_FOLDER = "(a renamed folder)"
+"""Stands for the path of a conflict for which git names none."""
 _ORIGIN = "remote.origin.url"
 _OBJECT_ID = re.compile(r"[0-9a-f]{40,}")
 _CLONE_SETTINGS = {
@@ -66,13 +72,18 @@ class Clone:
     @classmethod
     def of(cls, checkout: Checkout, scratch: Sidecar | None = None) -> Clone:
         # Submodules and LFS need to know the origin. Only the host's commands are told.
-        origin = (_ORIGIN, checkout.fetch_url or str(checkout.root))
+        origin = (_ORIGIN, checkout.url_of(checkout.main_remote) or str(checkout.root))
         sidecar = scratch or Sidecar.beside(checkout.root)
         clone = cls(sidecar, str(checkout.git_folder), [*checkout.settings, origin], borrow=bool(scratch))
         clone.lfs_source = None if scratch else checkout.git_folder  # most scratch clones check nothing out
         if (excluded := checkout.git_folder / "info/exclude").exists():
             (clone.sidecar.clone / "info").mkdir(exist_ok=True)
             write_atomically(clone.sidecar.clone / "info/exclude", excluded.read_text("utf-8", "replace"))
+        keys = next((folder / KEYS for folder in checkout.git_folders if (folder / KEYS).is_dir()), None)
+        if keys and not (link := clone.sidecar.clone / KEYS).exists():
+            link.unlink(missing_ok=True)
+            with suppress(FileExistsError):  # another launch was first
+                link.symlink_to(keys)
         return clone
 
     def _create(self, source: str, *, borrow: bool) -> None:
@@ -111,6 +122,17 @@ class Clone:
             if self.lfs_source:
                 lfs.share_objects(self.lfs_source, self.sidecar.clone)
             return ref if by_id else self.git("rev-parse", "refs/tfdflow/fetched")
+
+    def fetch_commits(self, source: Path, commits: Iterable[str]) -> None:
+        """Bring in whichever of them are not here yet. No ref moves."""
+        asked = "".join(f"{commit}\n" for commit in dict.fromkeys(commits)).encode()
+        answers = self.git("cat-file", "--batch-check", stdin=asked).splitlines() if asked else []
+        if missing := [line.split()[0] for line in answers if line.endswith(" missing")]:
+            with locks.held(self.sidecar.lock("git")):
+                wanted = "\n".join(missing).encode()
+                self.git(*QUIET_FETCH, "--update-shallow", "--stdin", "--", str(source), stdin=wanted)
+        if self.lfs_source:
+            lfs.share_objects(self.lfs_source, self.sidecar.clone)
 
     def push_lfs(self, url: str, commit: str, ref: str, since: str) -> str | None:
         """Upload the LFS objects of `since..commit`, as the pre-push hook would. Returns git's words on failure."""
@@ -151,14 +173,36 @@ class Clone:
         """The same commit on `parents`, signed if the target's config asks for that."""
         if not self.signs:
             return commit
-        message = self.git.raw("cat-file", "commit", commit).partition(b"\n\n")[2]
+        return self.commit_for_good(
+            self.tree(commit), *parents, message=self.git.raw("cat-file", "commit", commit).partition(b"\n\n")[2]
+        )
+
+    def commit_for_good(self, tree: str, *parents: str, message: bytes, author: Author | None = None) -> str:
+        """A commit for the user's history: its message is kept to the byte, and it is signed if their commits are."""
+        git = self.git
+        if author:
+            git = git.with_env(GIT_AUTHOR_NAME=author.name, GIT_AUTHOR_EMAIL=author.email, GIT_AUTHOR_DATE=author.date)
+        signing = "-S" if self.signs else "--no-gpg-sign"
         try:
-            return self.git(
-                "commit-tree", "-S", *_parent_options(parents), self.tree(commit), stdin=message, seconds=60
-            )
+            return git("commit-tree", signing, *_parent_options(parents), tree, stdin=message or b"\n", seconds=60)
         except GitError as error:
+            if not self.signs:
+                raise
             fix = "tfdflow cannot ask for a passphrase: unlock the key in your gpg or ssh agent first."
             raise UserError(f"cannot sign commits:\n{error.words}", fix) from None
+
+    def with_paths(self, tree: str, paths: Collection[str], source: str) -> str:
+        """`tree` with these paths as `source` has them, and without those that it lacks."""
+        if not paths:
+            return tree
+        listing = self.git.fields("ls-tree", "-r", "-z", source)
+        entries = [f"0 {'0' * len(tree)}\t{path}" for path in paths]
+        entries += [entry for entry in listing if entry.partition("\t")[2] in paths]
+        with tempfile.TemporaryDirectory(prefix="tfdflow-") as folder:
+            git = self.git.with_env(GIT_INDEX_FILE=f"{folder}/index")
+            git("read-tree", tree)
+            git("update-index", "--replace", "-z", "--index-info", stdin=os.fsencode("\0".join(entries) + "\0"))
+            return git("write-tree")
 
     def merge(self, ours: str, theirs: str) -> Merge:
         done = self.git.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
@@ -166,7 +210,7 @@ class Clone:
         # It exits 1 both for conflicts and for a bad ref, so the output decides.
         if not _OBJECT_ID.fullmatch(tree):
             raise GitError("merge-tree", done.err)
-        return Merge(tree, tuple(filter(None, conflicts)) or (("(a renamed folder)",) if done.status else ()))
+        return Merge(tree, tuple(filter(None, conflicts)) or ((RENAMED_FOLDER,) if done.status else ()))
 
     def replay(self, base: str, head: str, onto: str) -> Merge:
         """Apply `base..head` to `onto`, whether or not `onto` still descends from `base`."""

@@ -45,6 +45,11 @@ def settings_env(settings: Settings, *, inherit: bool = True) -> dict[str, str]:
     return env
 
 
+def revisions(tips: Iterable[str], without: Iterable[str | None]) -> bytes:
+    """For `--stdin`, since a reflog may name more commits than a command line holds."""
+    return "".join([*(f"{tip}\n" for tip in tips), *(f"^{other}\n" for other in without if other), "\n"]).encode()
+
+
 class Git:
     """Safe to share between threads."""
 
@@ -105,8 +110,20 @@ class Git:
     def resolve(self, name: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 
+    def refs(self, *names: str) -> list[str | None]:
+        """What each of these full names points to."""
+        listing = self("for-each-ref", "--format=%(refname) %(objectname)", *names)
+        return [*map(dict(line.split(" ") for line in listing.splitlines()).get, names)]
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return older == newer or self.ask("merge-base", "--is-ancestor", older, newer) is not None
+
+    def rev_list(self, tips: Iterable[str], without: Iterable[str | None] = ()) -> list[str]:
+        """The commits that `tips` reach and `without` do not, each before its parents."""
+        return self("rev-list", "--topo-order", "--ignore-missing", "--stdin", stdin=revisions(tips, without)).split()
+
+    def with_env(self, **env: str) -> Git:
+        return Git(self.folder, self.settings, **self._env | env)
 
     def read(self, commit: str, path: str) -> bytes | None:
         done = self.attempt("cat-file", "blob", f"{commit}:{path}")

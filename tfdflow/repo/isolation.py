@@ -1,19 +1,22 @@
 """Keeping what a job does to git from hiding its edits, and from reaching any other job."""
 
 import os
+import re
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from tfdflow.repo.git import Git
+from tfdflow.repo.git import Git, Settings
 from tfdflow.sidecar.files import remove_tree, write_atomically
 
 Stamps = list[tuple[str, int, int]]
 _COPIED = ("HEAD", "packed-refs", "info")
 _SUBMODULE_STATE = ("HEAD", "config", "config.worktree", "packed-refs", "refs", "reftable", "logs", "info", "hooks")
 _KEPT = "before-the-job"
+KEYS = "git-crypt"
+"""Where git-crypt looks for an unlocked repository's keys: in the git folder of the worktree at hand."""
 _SHARED = ("objects", "shallow", "lfs")
 
 
@@ -47,8 +50,11 @@ class CommonFolder:
     This stands in for the clone as one worktree's common folder, and shares only the objects.
     """
 
-    def __init__(self, admin: Path, clone: Path) -> None:
+    def __init__(self, admin: Path, clone: Path, settings: Settings) -> None:
         self._admin, self._clone = admin, clone
+        # Without the project's filters, a job's own `git add` would stage a file in clear that must be encrypted.
+        self._filters = [(key, value) for key, value in settings if key.startswith("filter.") and key.count(".") > 1]
+        self._branches: Mapping[str, str] | None = None
         self.path, self._kept_config = admin / "common", admin / "config.set-up"
         self.seal = Seal(self.path)
 
@@ -68,9 +74,34 @@ class CommonFolder:
         (self._clone / "lfs").mkdir(exist_ok=True)  # LFS cannot make it through a link
         for name in _SHARED:
             (self.path / name).symlink_to(os.path.relpath(self._clone / name, self.path))
-        (self.path / "config").write_bytes(self._config())
+        self._branches = None
+        for folder in (self.path, self._admin) if (self._clone / KEYS).exists() else ():
+            (folder / KEYS).unlink(missing_ok=True)
+            (folder / KEYS).symlink_to(self._clone / KEYS)
+        (self.path / "config").write_bytes(self._config() + self._filter_config())
         # Every fetch into the clone reads this file, and fails if it is empty.
         write_atomically(self._admin / "commondir", f"{self.path.name}\n", sync=True)
+
+    def show_only(self, branches: Mapping[str, str]) -> None:
+        if branches == self._branches:
+            return
+        packed = self.path / "packed-refs"
+        if self._branches is None and packed.exists():
+            packed.write_bytes(re.sub(rb"(?m)^\w+ refs/heads/.*\n", b"", packed.read_bytes()))
+        remove_tree(self.path / "refs/heads")
+        for name, commit in branches.items():
+            (ref := self.path / "refs/heads" / name).parent.mkdir(parents=True, exist_ok=True)
+            ref.write_text(f"{commit}\n")
+        self._branches = branches
+
+    def _filter_config(self) -> bytes:
+        def quoted(text: str) -> str:
+            return '"' + re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", "\\n") + '"'
+
+        entries = ((*key.removeprefix("filter.").rsplit(".", 1), value) for key, value in self._filters)
+        return os.fsencode(
+            "".join(f"[filter {quoted(name)}]\n\t{key} = {quoted(value)}\n" for name, key, value in entries)
+        )
 
     def _config(self) -> bytes:
         if self._kept_config.exists():

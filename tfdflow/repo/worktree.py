@@ -1,10 +1,11 @@
 """One worktree of the clone: putting it at a commit, and turning its edits into one."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfdflow.model.errors import is_machine_trouble
 from tfdflow.model.globs import beneath
 from tfdflow.repo import submodules
 from tfdflow.repo.clone import Clone
@@ -26,7 +27,8 @@ _MAX_LISTED = 1000
 class Snapshot:
     commit: str
     changed: tuple[str, ...] = ()
-    dropped: tuple[str, ...] = ()
+    refused: tuple[str, ...] = ()
+    """Paths that git would not take, such as `.GIT/HEAD`."""
     remarks: tuple[str, ...] = ()
     """What could not be taken as it stood, for the operator."""
     left_over: tuple[Patch, ...] = ()
@@ -35,10 +37,13 @@ class Snapshot:
 class Worktree:
     def __init__(self, clone: Clone, path: Path) -> None:
         self.clone, self.path, self.name = clone, path, path.name
-        self._admin = clone.sidecar.clone / "worktrees" / path.name
+        self.admin = clone.sidecar.clone / "worktrees" / path.name
         # Named outright, so that a job which damages `.git` cannot send the host to another repository.
-        self.git = Git(path, clone.git.settings, GIT_DIR=str(self._admin), GIT_WORK_TREE=str(path))
-        self._index, self._common = self._admin / "index", CommonFolder(self._admin, clone.sidecar.clone)
+        self.git = Git(path, clone.git.settings, GIT_DIR=str(self.admin), GIT_WORK_TREE=str(path))
+        self._index, self.common = (
+            self.admin / "index",
+            CommonFolder(self.admin, clone.sidecar.clone, clone.git.settings),
+        )
         self._index_seal = Seal(self._index)
         self.commit: str | None = None
         """What this process last checked out or committed here."""
@@ -51,14 +56,14 @@ class Worktree:
 
     def is_sound(self) -> bool:
         try:
-            linked = os.fsdecode((self.path / ".git").read_bytes()).strip() == f"gitdir: {self._admin}"
+            linked = os.fsdecode((self.path / ".git").read_bytes()).strip() == f"gitdir: {self.admin}"
             return linked and not self.is_half_way()
         except OSError:
             return False
 
     def is_half_way(self) -> bool:
         """Whether a git command, such as a merge or a rebase, was begun here and not finished."""
-        return any(entry.name in _LEFT_HALF_WAY or entry.name == "MERGE_HEAD" for entry in self._admin.iterdir())
+        return any(entry.name in _LEFT_HALF_WAY or entry.name == "MERGE_HEAD" for entry in self.admin.iterdir())
 
     def create(self, commit: str) -> None:
         self.remove()
@@ -68,14 +73,21 @@ class Worktree:
     def remove(self) -> None:
         remove_tree(self.path)
         with locks.held(self.clone.sidecar.lock("git")):
-            remove_tree(self._admin)
+            remove_tree(self.admin)
 
-    def reset(self, commit: str, *, spare: Sequence[str], keep_ignored: bool) -> None:
-        """Make it a clean checkout of `commit`, but for the untracked files that match `spare`."""
+    def reset(
+        self, commit: str, *, spare: Sequence[str], keep_ignored: bool, branches: Mapping[str, str] | None = None
+    ) -> None:
+        """Make it a clean checkout of `commit`, but for the untracked files that match `spare`.
+
+        Any `branches` replace the clone's own, which are as old as the sidecar.
+        """
         goes_on = keep_ignored and self._holds(commit)
         self.commit, self._all_committed = commit, False
-        if not self._common.seal.is_intact():
-            self._common.renew()
+        if not self.common.seal.is_intact():
+            self.common.renew()
+        if branches is not None:
+            self.common.show_only(branches)
         if goes_on:  # as for a task's next work item, which is spared two scans of the whole tree
             self.git("update-ref", "--no-deref", "HEAD", commit)
         else:
@@ -88,18 +100,19 @@ class Worktree:
 
     def settle(self, commit: str) -> None:
         """After `setup`: its git config is kept for later jobs, and its edits to tracked files are undone."""
-        self._common.keep_config()
-        keep_submodule_state(self._admin)
+        self.common.keep_config()
+        keep_submodule_state(self.admin)
         self._check_out(commit)
         self._check_out_submodules()
         self._seal()
 
     def _check_out_submodules(self) -> None:
-        submodules.check_out(self.clone, self.path, self._admin, self._common.path / "gitmodules")
+        submodules.check_out(self.clone, self.path, self.admin, self.common.path / "gitmodules")
 
     def _seal(self) -> None:
+        (self.admin / "logs/HEAD").unlink(missing_ok=True)  # from here on it tells where the job went
         self._index_seal.affix()
-        self._common.seal.affix()
+        self.common.seal.affix()
 
     def _check_out(self, commit: str) -> None:
         self._unhide()
@@ -120,7 +133,7 @@ class Worktree:
         `unwanted` is given the changes and picks those to drop. No `furniture` is rescued from a submodule.
         """
         unpublished = submodules.undo_commits(self.git, parent)
-        (self._admin / "index.lock").unlink(missing_ok=True)
+        (self.admin / "index.lock").unlink(missing_ok=True)
         try:
             self._unhide()
             changes, strays = self._stage(parent)
@@ -133,40 +146,60 @@ class Worktree:
             remarks.append("the agent checked out another commit, so its edits were merged into the task's work")
         left_over = tuple(submodules.edits_in(self.git, unpublished, furniture))
         if dropped := sorted({*unwanted(changes), *strays, *unpublished.intersection(changes)}):
-            self.git.on_paths(dropped, "reset", "--quiet", parent)
+            self._drop(dropped, changes, parent)
         changed = tuple(sorted(changes.keys() - set(dropped)))
         self._unnest_around(changes)
         commit = self.clone.commit(self.git("write-tree"), parent, message=message) if changed else parent
         self._index_seal.affix()
         self.commit = commit
-        self._all_committed = not (dropped or remarks or any((self._admin / name).exists() for name in _LEFT_OPEN))
-        return Snapshot(commit, changed, tuple(dropped), tuple(remarks), left_over)
+        self._all_committed = not (dropped or remarks or any((self.admin / name).exists() for name in _LEFT_OPEN))
+        return Snapshot(commit, changed, tuple(sorted(strays)), tuple(remarks), left_over)
 
     def unstash(self, without: Sequence[str], *, restore: bool) -> Iterator[Patch]:
         """The stashed edits that the files lack, `without` some paths. `restore` first puts back all that fit."""
-        for text in stashed(self.git, without=without) if self._common.has_stash() else ():
+        for text in stashed(self.git, without=without) if self.common.has_stash() else ():
             if not (self._applies(text, "--reverse", "--check") or (restore and self._applies(text))):
                 yield Patch(text)
 
     def _applies(self, patch: bytes, *options: str) -> bool:
         return not self.git.attempt("apply", "--whitespace=nowarn", *options, stdin=patch).status
 
-    def restage(self, paths: Iterable[str]) -> None:
+    def set_aside(self, paths: Collection[str]) -> str:
+        """After a snapshot: a commit on it with these files too. Being in the index, they go at the next reset."""
+        assert self.commit
+        self._all_committed = False
         self.git.on_paths(paths, "add", "--force")
+        tree = self.clone.with_paths(self.clone.tree(self.commit), set(paths), self.git("write-tree"))
+        return self.clone.commit(tree, self.commit, message="Held back")
+
+    def _drop(self, paths: list[str], changes: dict[str, str], parent: str) -> None:
+        # `reset` matches each path against every other, which a folder of packages would make slow.
+        if added := [path for path in paths if changes.get(path) == "A"]:
+            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=os.fsencode("\0".join(added)))
+        if others := [path for path in paths if changes.get(path, "A") != "A"]:
+            self.git.on_paths(others, "reset", "--quiet", parent)
 
     def _stage(self, parent: str) -> tuple[dict[str, str], set[str]]:
-        """The changes, and those among them that are mere links to a checkout which is no submodule."""
-        added = self.git.attempt("add", "--all")
+        """The changes, and what cannot be one: a path that git refuses, or a checkout that is no submodule."""
+        added, refused = self.git.attempt("add", "--all", "--ignore-errors"), set[str]()
         if added.status:  # as it does for a repository without a commit
-            others = self.git.fields("ls-files", "-z", "--others", "--exclude-standard")
-            if not self._unnest([path for path in others if path.endswith("/")]):
+            refused = set(self.git.fields("ls-files", "-z", "--others", "--exclude-standard"))
+            if self._unnest([path for path in refused if path.endswith("/")]):
+                return self._stage(parent)
+            # With 1 it has added the rest. A tracked file that it could not read must not pass for unchanged.
+            if (
+                added.status != 1
+                or is_machine_trouble(added.err)
+                or self.git.ask("diff-files", "--quiet", "--ignore-submodules") is None
+            ):
                 raise GitError("add", f"in {self.path}: {added.err}")
-            return self._stage(parent)
         fields = self.git.fields("diff-index", "--cached", "-z", "--ignore-submodules=none", parent)
         entries = {path: entry.split() for entry, path in zip(fields[::2], fields[1::2], strict=True)}
         if links := {path for path, entry in entries.items() if entry[1] == _LINK_MODE}:
             links.difference_update(submodules.declared(self.git))
-        return self._stage(parent) if self._unnest(links) else ({p: entry[4] for p, entry in entries.items()}, links)
+        if self._unnest(links):
+            return self._stage(parent)
+        return {path: entry[4] for path, entry in entries.items()}, links | refused
 
     def _unnest(self, folders: Iterable[str]) -> bool:
         """A scaffolding tool's `git init` in a subfolder would land as an empty link, so its files are taken."""
@@ -185,17 +218,17 @@ class Worktree:
 
     def _mend(self, parent: str) -> None:
         """Git's record of the worktree is damaged or pruned. The files are all that matters, so it is written anew."""
-        self._admin.mkdir(parents=True, exist_ok=True)
+        self.admin.mkdir(parents=True, exist_ok=True)
         if not self.git.resolve("HEAD"):
             for name, text in {"HEAD": parent, "commondir": "../..", "gitdir": str(self.path / ".git")}.items():
-                (self._admin / name).write_bytes(os.fsencode(f"{text}\n"))
+                (self.admin / name).write_bytes(os.fsencode(f"{text}\n"))
         self._index.unlink(missing_ok=True)
         self.git("read-tree", "HEAD")
 
     def _return_to(self, parent: str) -> bool:
         """After a switch to an older commit, or half-way through a rebase, the files lack work that must stay."""
-        rebased = [file.read_text().strip() for file in self._admin.glob("rebase-*/orig-head")]
-        if not rebased and (self._admin / "HEAD").read_bytes().strip() == parent.encode():
+        rebased = [file.read_text().strip() for file in self.admin.glob("rebase-*/orig-head")]
+        if not rebased and (self.admin / "HEAD").read_bytes().strip() == parent.encode():
             return False
         head = self.git.resolve("HEAD")
         left = next((commit for commit in rebased if self.git.is_ancestor(parent, commit)), parent)

@@ -12,6 +12,7 @@ from tfdflow.sidecar.layout import Sidecar
 FORMAT_VERSION = 1
 OVER = ("landed", "done", "elsewhere", "skipped", "discarded")
 """The statuses of a task for which its run will do nothing more."""
+AFTER_DAMAGE = "Restore it, or move the sidecar away: `tfdflow assess` then finds the work on task branches."
 _SCHEMA = """
 -- The journal. `note` is the event in words, and `noteworthy` says that it is in the operator's notes.
 CREATE TABLE events (seq INTEGER PRIMARY KEY, run TEXT, task TEXT, kind TEXT, at REAL, body TEXT, note TEXT,
@@ -68,6 +69,13 @@ CREATE TABLE proposals (scope TEXT, key TEXT, run TEXT, task TEXT, step TEXT, ti
 """
 
 
+def _refuse_if_emptied(sidecar: Sidecar) -> None:
+    """SQLite takes an empty file for a new database, and would delete the log beside it that may hold the runs."""
+    is_empty = sidecar.database.exists() and not sidecar.database.stat().st_size
+    if is_empty and any(sidecar.root.glob("runs/*/charter.json")):
+        raise UserError(f"the journal {sidecar.database} is empty, although runs have used it", AFTER_DAMAGE)
+
+
 class Database:
     """For one thread. Reading a sidecar that does not exist finds nothing and creates nothing."""
 
@@ -75,6 +83,7 @@ class Database:
         self.sidecar = sidecar
         if create:
             sidecar.create()
+        _refuse_if_emptied(sidecar)
         stored = create or sidecar.database.exists()
         self.sql = sqlite3.connect(sidecar.database if stored else ":memory:", timeout=60, isolation_level=None)
         self.sql.row_factory = sqlite3.Row

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfdflow.model.errors import UserError
+from tfdflow.model.paths import CONFIG_FILE
 
 
 def repository_root(path: Path) -> Path:
@@ -15,6 +16,13 @@ def repository_root(path: Path) -> Path:
                 return Sidecar(folder.parent.parent).repo if _is_opened(folder) else folder
     cause = "is not in a git checkout" if path.is_dir() else "is not a folder"
     raise UserError(f"{path} {cause}", "Give the path of your project's checkout, or run `git init` there.")
+
+
+def project_folder(path: Path) -> Path:
+    """The nearest folder at or above `path` that has a tfdflow.toml, as a package of a monorepo may. Else the root."""
+    root, path = repository_root(path), path.expanduser().resolve()
+    within = [folder for folder in (path, *path.parents) if folder.is_relative_to(root)]
+    return next((folder for folder in within if (folder / CONFIG_FILE).is_file()), root)
 
 
 def _is_opened(folder: Path) -> bool:
@@ -36,6 +44,9 @@ class Sidecar:
         self.root.mkdir(mode=0o700, exist_ok=True)
         for folder in ("locks", "runs", "worktrees"):
             (self.root / folder).mkdir(exist_ok=True)
+        # Beside a submodule or a nested checkout, the sidecar lies inside another repository.
+        if not (ignore := self.root / ".gitignore").exists():
+            ignore.write_text("*\n")
 
     @property
     def repo(self) -> Path:

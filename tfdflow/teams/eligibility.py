@@ -7,6 +7,7 @@ from typing import get_args
 
 from tfdflow.model.config import BuiltInAgent, Config
 from tfdflow.model.documents import did_you_mean
+from tfdflow.model.paths import SKILL_FOLDERS
 from tfdflow.model.teams import Evidence, Profile, Runtime
 from tfdflow.teams.files import Reader, Team, member_path, place
 
@@ -32,7 +33,7 @@ def available(config: Config, project_root: Path) -> tuple[list[str], list[Path]
 def skill_folders(project_root: Path) -> list[Path]:
     codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     roots = (project_root.resolve(), Path.home())
-    return [*(root / tool / "skills" for root in roots for tool in (".agents", ".codex", ".claude")), codex / "skills"]
+    return [*(root / folder for root in roots for folder in SKILL_FOLDERS), codex / "skills"]
 
 
 def assess(profile: Profile, agents: Collection[str], skills: Sequence[Path]) -> tuple[list[Evidence], dict[str, str]]:

@@ -32,9 +32,10 @@ def launch_facts(launch: Launch) -> dict[str, Any]:
     }
     return {
         "run": launch.id,
-        "repo": str(launch.site.checkout.root),
+        "repo": str(launch.site.checkout.project),
         "workflow": charter.workflow,
         "tasks": [{"id": task.id, "title": task.title, "stuck": task.id in launch.stuck} for task in launch.tasks],
+        "left_out": launch.left_out,
         "agents": agents,
         "gates": gates if charter.lands or workflow.of_phase("gate") else [],
         "limits": config.limits.model_dump(exclude_none=True),

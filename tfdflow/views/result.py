@@ -6,6 +6,7 @@ import sqlite3
 
 from tfdflow.engine.ledger import read_charter
 from tfdflow.model.text import count
+from tfdflow.repo.checkout import WAITING_REFS
 from tfdflow.repo.git import Git
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
@@ -26,6 +27,11 @@ def result_facts(database: Database, run: sqlite3.Row) -> Facts:
         for task, title, status, body in database.rows(query, "Requested", name)
         if status not in ("landed", "auditing", "elsewhere", "discarded")
     }
+    branches = {
+        task: {"task": task, "title": title, "branch": json.loads(body)["branch"]}
+        for task, title, status, body in database.rows(query, "BranchKept", name)
+        if status == "done" and not charter.lands
+    }
     commands = {}
     if landed and charter.config.land == "branch":
         commands = _for_a_branch(database.sidecar, run, charter.base, landed[-1]["commit"])
@@ -39,6 +45,7 @@ def result_facts(database: Database, run: sqlite3.Row) -> Facts:
         "target": run["target"],
         "landed": landed,
         "requests": list(requests.values()),
+        "branches": list(branches.values()),
         "reports": [] if charter.lands else _reports(database, name),
         "commands": commands,
     }
@@ -49,18 +56,23 @@ def _for_a_branch(sidecar: Sidecar, run: sqlite3.Row, base: str, last: str) -> d
     read = git_command(sidecar, "log", "-p", f"{run['start'][:10]}..{last[:10]}")
     if git.is_ancestor(last, f"refs/heads/{base}"):
         return {"read": read}
-    if git.is_ancestor(last, f"refs/heads/{branch}"):
-        return {"read": read, "merge": _merge(sidecar, base, branch)}
-    # The branch was checked out when the work landed, or has been deleted since.
+    # A later launch may have rebuilt the branch, and merging the old commits would bring back what it dropped.
+    for name, ref in ((WAITING_REFS + base,) * 2, (branch, f"refs/heads/{branch}")):
+        if git.resolve(ref) and git.resolve(last):
+            is_merged = git.is_ancestor(ref, f"refs/heads/{base}")
+            return {"read": read} if is_merged else {"read": read, "merge": _merge(sidecar, base, name)}
+    # The branch has been deleted, or never got the work.
     fetch = git_command(sidecar, "fetch", str(sidecar.clone), last)
     return {"fetch": fetch, "read": read, "merge": _merge(sidecar, base, last[:10])}
 
 
 def _for_a_remote(sidecar: Sidecar, run: sqlite3.Row, base: str) -> dict[str, str]:
+    target = run["target"]
+    remote = target.removesuffix(f"/{base}")
     return {
-        "fetch": git_command(sidecar, "fetch", "origin", f"+refs/heads/{base}:refs/remotes/origin/{base}"),
-        "read": git_command(sidecar, "log", "-p", f"{run['start'][:10]}..origin/{base}"),
-        "merge": _merge(sidecar, base, f"origin/{base}"),
+        "fetch": git_command(sidecar, "fetch", remote, f"+refs/heads/{base}:refs/remotes/{target}"),
+        "read": git_command(sidecar, "log", "-p", f"{run['start'][:10]}..{target}"),
+        "merge": _merge(sidecar, base, target),
     }
 
 
@@ -95,6 +107,7 @@ def result_text(facts: Facts, listed: int | None = None) -> str:
     for heading, key, rows in (
         (f"Landed on {facts['target']}", "commit", facts["landed"]),
         ("Open pull requests", "url", facts["requests"]),
+        ("Built and not landed, as the workflow has no integrate node", "branch", facts["branches"]),
     ):
         cells = [(r["task"], r[key][:10] if key == "commit" else r[key], cut(r["title"], 56)) for r in rows]
         if shown := cells[:listed]:

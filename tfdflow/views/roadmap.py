@@ -15,6 +15,7 @@ def roadmap_json(roadmap: Roadmap) -> dict[str, Any]:
         "tasks": [{name: getattr(task, name) for name in _TASK_FIELDS} for task in roadmap.tasks.values()],
         "ready": roadmap.ready,
         "blocked": roadmap.blocked,
+        "left_out": roadmap.left_out,
         "critical_path": roadmap.critical_path(),
         "problems": [asdict(problem) for problem in roadmap.problems],
     }
@@ -28,8 +29,9 @@ def roadmap_text(roadmap: Roadmap, name: str) -> str:
         title = one_line(roadmap.tasks[task_id].title, 50 if note else 80)
         return f"{task_id:<{width}}  {title}{f'  ({note})' if note else ''}"
 
-    optional = [task.id for task in still_open if task.optional and task.id not in roadmap.blocked]
-    listed = {*optional, *roadmap.blocked}
+    listed = {*roadmap.blocked, *roadmap.left_out}
+    optional = [task.id for task in still_open if task.optional and task.id not in listed]
+    listed.update(optional)
     sections = {
         "Ready": [row(task) for task in roadmap.ready],
         "Waiting": [
@@ -38,6 +40,7 @@ def roadmap_text(roadmap: Roadmap, name: str) -> str:
             if task not in listed
         ],
         "Blocked": [row(task, reason) for task, reason in roadmap.blocked.items()],
+        "Left out": [row(task, reason) for task, reason in roadmap.left_out.items()],
         "Optional": [row(task) for task in optional],
         "Critical path": [row(task) for task in roadmap.critical_path()],
         "Problems": [

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfdflow.model.errors import UserError
-from tfdflow.repo.checkout import LANDED_REFS, SHOWN_REFS, TASK_BRANCHES, Checkout
+from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.git import Git
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
 from tfdflow.wiki.models import LOG, normalised
 
 _LAST_LANDINGS = """SELECT target, json_extract(body, '$.commit'), max(seq) FROM events JOIN runs ON runs.id = run
-                    WHERE kind = 'Landed' AND target LIKE 'origin/%' GROUP BY target"""
+                    WHERE kind = 'Landed' AND target NOT LIKE 'tfdflow/%' GROUP BY target"""
 
 
 class _Result(NamedTuple):
@@ -50,19 +50,12 @@ def require_merged(team_folder: Path, log: str) -> None:
 
 
 def _results(checkout: Checkout) -> Iterator[_Result]:
-    for name, commit in checkout.branches("refs/heads/tfdflow/").items():
-        if not name.startswith(TASK_BRANCHES):
-            yield _Result(name, checkout.git, commit, ["git", "merge", name])
+    for name, commit in checkout.landing_branches().items():
+        yield _Result(name, checkout.git, commit, ["git", "merge", name])
     sidecar = Sidecar.beside(checkout.root)
     if not sidecar.clone.is_dir():
         return
     clone = Git(sidecar.clone)
-    # The landing branch stays behind while it is checked out.
-    for ref in clone("for-each-ref", "--format=%(refname)", LANDED_REFS).splitlines():
-        base = ref.removeprefix(LANDED_REFS)
-        if (landed := clone.resolve(ref)) and landed != clone.resolve(SHOWN_REFS + base):
-            pull = ["git", "pull", "--no-rebase", str(sidecar.clone), ref]
-            yield _Result(f"the work landed for tfdflow/{base}", clone, landed, pull)
     # Pushes leave from the sidecar, so the checkout's remote-tracking branches do not show them.
     for target, commit, _ in Database(sidecar).rows(_LAST_LANDINGS):
         yield _Result(target, clone, commit, ["git", "pull", "--no-rebase", *target.split("/", 1)])

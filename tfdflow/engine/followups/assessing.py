@@ -31,7 +31,7 @@ def next_command(task: str, assessment: Assessment, evidence: Evidence, *, as_it
 
 def question(tip: Point, task: str, state: TaskState | None, evidence: Evidence) -> dict[str, str]:
     """What the assessor is told."""
-    listed = tip.roadmap.tasks.get(task) if tip.roadmap else None
+    listed = tip.roadmap.tasks.get(evidence.task_id or "") if tip.roadmap else None
     text = listed.text if listed else (state.spec.text or state.spec.title) if state else task
     return {"task": text, "evidence": "\n".join([f"The work is {evidence.base}..HEAD", *evidence.lines()])}
 
@@ -78,7 +78,8 @@ class Assessor:
         if not head or head == state.base:
             found, command = _NOTHING_BUILT, f"retry {shlex.quote(state.id)} --note TEXT"
         else:
-            evidence = await run_sync(gather, run.clone, run.config, run.tip, state.id, head, state)
+            task_id = entry.id if (entry := run.graph.entry(state.id)) else None
+            evidence = await run_sync(gather, run.clone, run.config, run.tip, task_id, head, state)
             if state.parked is not parked or not (
                 opinion := classify.clear_case(evidence) or self._opinion(state, evidence)
             ):

@@ -45,10 +45,10 @@ class Proposals:
             self._note_decisions(state)
 
     def _keep(self, state: TaskState, proposal: Proposal) -> None:
-        roadmap = self._run.graph.roadmap
-        step = roadmap.tasks[state.id].step if roadmap and state.id in roadmap.tasks else ""
+        graph = self._run.graph
+        step = entry.step if (entry := graph.entry(state.id)) else ""
         if title := one_line(proposal.title) or one_line(proposal.text):
-            row = (self._scope, _key(title), self._run.id, state.id, step, title, proposal.text[:2000])
+            row = (self._scope, _key(title), self._run.id, graph.id_of(state.id), step, title, proposal.text[:2000])
             self._database.rows("INSERT OR IGNORE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", *row)
             self._worth_a_look = True
 
@@ -81,7 +81,7 @@ class Proposals:
         seen = {key for state in earlier for key in json.loads(state.spec.variables[triage.PROPOSALS])}
         pending = [row for row in pending if row["key"] not in seen and room > 0]
         self._worth_a_look = bool(pending)
-        busy = set() if at_the_end else self._unsettled_steps(roadmap)
+        busy = set() if at_the_end else self._unsettled_steps()
         if due := [row for row in pending if row["step"] not in busy and roadmap.is_done(row["task"])]:
             self._add_task(f"triage_{len(earlier) + 1}", due[:PER_TRIAGE], room)
         return bool(due)
@@ -93,10 +93,10 @@ class Proposals:
         others = set(filter(self._database.is_live, {row["run"] for row in rows} - {self._run.id}))
         return [row for row in rows if row["run"] not in others]
 
-    def _unsettled_steps(self, roadmap: Roadmap) -> set[str]:
+    def _unsettled_steps(self) -> set[str]:
         standings = self._scheduler.standings.items()
         going = (task for task, standing in standings if standing.status not in (*OVER, "parked", "blocked"))
-        return {roadmap.tasks[task].step for task in going if task in roadmap.tasks}
+        return {entry.step for entry in map(self._run.graph.entry, going) if entry}
 
     def _add_task(self, task: str, due: list[sqlite3.Row], room: int) -> None:
         text = f"The roadmap is {self._run.config.roadmap}. It may gain at most {room} more tasks and addenda."

@@ -11,6 +11,7 @@ from tfdflow.jobs.workspace import copy_files
 from tfdflow.model import events
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.errors import UserError
+from tfdflow.model.roadmap import Followed
 from tfdflow.model.text import one_line, printable
 from tfdflow.recovery.branches import TaskBranch, bring_in, put_on_a_branch
 from tfdflow.repo.checkout import TASK_BRANCHES
@@ -47,10 +48,14 @@ def adopt(
     if record and record.state.spec.origin == "goal":
         goal = goal or record.state.spec.text
     roadmap = survivors.tip(survivors.config()).roadmap
-    if not goal and not (roadmap and task in roadmap.tasks and not roadmap.is_done(task)):
+    # A task's own branch goes to that task, wherever it has moved. Any other goes where the operator says.
+    now = survivors.task_now(chosen, None) if chosen in survivors.branches else Followed(task)
+    if not goal and not (roadmap and now and now.id in roadmap.tasks and not roadmap.is_done(now.id)):
         fix = f'Say what its work is for with --goal "…", or drop it with `tfdflow discard {task}`.'
         raise UserError(f"{task} is not an open task of the roadmap", fix)
-    request = launch.Request(repo, config, tasks=() if goal else (task,), goal=goal, resolved=survivors.config())
+    request = launch.Request(
+        repo, config, tasks=(now.id,) if now and not goal else (), goal=goal, resolved=survivors.config()
+    )
     with launch.prepare(request) as prepared:
         if len(prepared.tasks) != 1:
             raise UserError(f"{task} cannot be taken by itself", "\n".join(prepared.notices))
@@ -58,6 +63,7 @@ def adopt(
         prepared.beginnings = [
             *survivors.taking_in(adopted, None, finished=not partial),
             *(events.Retried(task=adopted.task, note=text) for text in notes),
+            *([events.Reworded(task=adopted.task, difference=now.change)] if now and now.change and not goal else []),
             events.RunChanged(state="stopped", reason=f"made to adopt {chosen.name}"),
         ]
         prepared.notices = preflight.check_launch(prepared.site, prepared.charter)
@@ -93,7 +99,7 @@ def open_task(repo: Path, task: str, *, branch: str | None = None, run: str | No
         copy_files(checkout.root, config.copied, folder)
     if record and record.is_open:
         record.ledger.record(events.Noted(task=task, text=f"opened {name} in {folder}", by="operator"))
-    return folder, list(config.setup)
+    return folder, [f"cd {shlex.quote(config.folder)} && {line}" if config.folder else line for line in config.setup]
 
 
 def discard(repo: Path, task: str, *, branch: str | None = None, run: str | None = None) -> str:

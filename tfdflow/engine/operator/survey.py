@@ -1,9 +1,7 @@
 """`tfdflow assess`. It only reports: no ref of the target or its remote moves, and the journal gains no event."""
 
-import secrets
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,11 +9,10 @@ from typing import Any
 
 import anyio
 
-from tfdflow.engine.ask import ASKS, ask
+from tfdflow.engine.ask import ask
 from tfdflow.engine.followups.assessing import assessment_id, next_command, opinion_in, question
+from tfdflow.engine.idle import gate_alone
 from tfdflow.engine.operator.survivors import Record, Survivors, record_of
-from tfdflow.gates.runner import GateResult, Gates
-from tfdflow.jobs.local import LocalExecutor
 from tfdflow.landing.candidates import Change, Point, Stacker
 from tfdflow.model.config import Config
 from tfdflow.model.errors import UserError
@@ -23,9 +20,9 @@ from tfdflow.model.replies import Assessment
 from tfdflow.model.roadmap import Roadmap
 from tfdflow.model.text import one_line
 from tfdflow.recovery import classify
-from tfdflow.recovery.branches import bring_in
+from tfdflow.recovery.branches import TaskBranch, bring_in
 from tfdflow.recovery.evidence import Evidence, gather
-from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar.database import OVER
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,8 @@ class Survey(Survivors):
             record = record_of(self.database, branch.task)
             if self.has_landed(branch, record):
                 continue
-            evidence = self._gather(branch.task, bring_in(self.checkout, self.clone, branch.commit), record)
+            bring_in(self.checkout, self.clone, branch.commit)
+            evidence = self._gather(branch, record)
             uncommitted = tuple(map(one_line, self.checkout.uncommitted(worktrees.get(branch.name))))
             if uncommitted or not (evidence.ticked and evidence.adds_nothing):
                 yield self._judge(
@@ -66,7 +64,8 @@ class Survey(Survivors):
                 )
         for record in self._interrupted():
             assert record.state.head
-            yield self._judge(record.state.id, None, self._gather(record.state.id, record.state.head, record), record)
+            evidence = self._gather(TaskBranch(record.state.id, "", record.state.head), record)
+            yield self._judge(record.state.id, None, evidence, record)
 
     def _interrupted(self) -> Iterator[Record]:
         query = """SELECT run, tasks.id, status FROM tasks JOIN runs ON run = runs.id
@@ -78,9 +77,10 @@ class Survey(Survivors):
             if record and record.is_open and record.state.head != record.state.base:
                 yield record
 
-    def _gather(self, task: str, head: str, record: Record | None) -> Evidence:
-        config = self.config(record)
-        return gather(self.clone, config, self.tip(config), task, head, record.state if record else None)
+    def _gather(self, branch: TaskBranch, record: Record | None) -> Evidence:
+        config, task = self.config(record), self.task_now(branch, record)
+        state = record.state if record else None
+        return gather(self.clone, config, self.tip(config), task.id if task else None, branch.commit, state)
 
     def _judge(self, task: str, branch: str | None, evidence: Evidence, record: Record | None) -> Assessed:
         state = record.state if record and record.is_open else None
@@ -109,7 +109,7 @@ class Survey(Survivors):
             self._tell(f"{task}: asking the assessor")
             try:
                 opinion = ask(
-                    self.checkout.root,
+                    self.checkout.project,
                     config,
                     "assessor",
                     Assessment,
@@ -127,26 +127,17 @@ class Survey(Survivors):
         if not config.gates or not evidence.base:
             return evidence
         tip = self.tip(config)
-        tick = partial(Roadmap.ticked, task_id=task) if tip.roadmap and task in tip.roadmap.tasks else None
+        tick = partial(Roadmap.ticked, task_id=evidence.task_id) if evidence.task_id else None
         change = Change(task, evidence.base, evidence.head, "Assess", edit=tick)
         candidate = Stacker(self.clone, config.roadmap).candidate(change, tip)
-        result = anyio.run(self._gate, task, config, candidate) if isinstance(candidate, Point) else None
+        if not isinstance(candidate, Point):
+            return evidence
+        result = anyio.run(gate_alone, self.checkout, self.clone, config, candidate, partial(self._may_gate, task))
         if not result:
             return evidence
         return evidence.model_copy(update={"gate": "green" if result.green else "red", "gate_output": result.output})
 
-    async def _gate(self, task: str, config: Config, candidate: Point) -> GateResult | None:
-        executor, run = LocalExecutor(self.clone, self.checkout.root), f"{ASKS}/{secrets.token_hex(4)}"
-        gates = Gates(run, config, Database(self.clone.sidecar, create=True), executor, lambda _: None)
-        if (passed := gates.evidence(key := gates.key(candidate.tree))) is not None:
-            return GateResult(green=True, output=passed)
-        if not self._gates:
-            return None
-        self._tell(f"{task}: running the gates")
-        with closing(executor.processes):
-            try:
-                result = await gates.run(gates.announce(candidate.commit, key))
-            finally:  # no journal will come back for this job, so it ends with its caller
-                with anyio.CancelScope(shield=True):
-                    await executor.release_all(run, but=())
-        return GateResult(green=True, output=gates.evidence(key) or "") if result.green else result
+    def _may_gate(self, task: str) -> bool:
+        if self._gates:
+            self._tell(f"{task}: running the gates")
+        return self._gates

@@ -5,13 +5,16 @@ from functools import cached_property
 from pathlib import Path
 
 from tfdflow.engine.charters import resolved_config
+from tfdflow.engine.following import task_of_branch
 from tfdflow.engine.ledger import Ledger, read_charter
-from tfdflow.jobs.edits import as_text
+from tfdflow.jobs.edits.collect import as_text
 from tfdflow.landing.candidates import Point, Stacker
 from tfdflow.landing.targets import open_target
 from tfdflow.model import events
-from tfdflow.model.config import CONFIG_FILE, Config
+from tfdflow.model.config import Config
 from tfdflow.model.errors import UserError
+from tfdflow.model.paths import CONFIG_FILE
+from tfdflow.model.roadmap import Followed
 from tfdflow.model.state import TaskState
 from tfdflow.model.text import one_line
 from tfdflow.recovery.branches import TaskBranch, bring_in, task_branches
@@ -64,7 +67,7 @@ class Survivors:
     @cached_property
     def _usual_config(self) -> Config:
         latest = self.database.find_run()
-        if latest and not self._config_file and not (self.checkout.root / CONFIG_FILE).exists():
+        if latest and not self._config_file and not (self.checkout.project / CONFIG_FILE).exists():
             return read_charter(self.database, latest["id"]).config
         return resolved_config(self.checkout, self._config_file)
 
@@ -82,12 +85,14 @@ class Survivors:
 
     def _fetch(self, config: Config) -> str:
         assert config.base
+        land = "branch" if config.land == "branch" else "push"
         try:
-            return open_target(
-                "branch" if config.land == "branch" else "push", self.clone, self.checkout, config.base
-            ).fetch()
+            return open_target(self.clone, self.checkout, config.model_copy(update={"land": land})).fetch()
         except UserError as error:
-            for name in (*[f"tfdflow/{config.base}"] * (config.land == "branch"), f"origin/{config.base}", config.base):
+            tracked = f"{config.remote or self.checkout.remote_of(config.base)}/{config.base}"
+            for name in (
+                (f"tfdflow/{config.base}", config.base, tracked) if land == "branch" else (tracked, config.base)
+            ):
                 if commit := self.checkout.git.resolve(name):
                     self.remarks.append(f"Going by {name} as it is here: {error.cause}")
                     return bring_in(self.checkout, self.clone, commit)
@@ -102,6 +107,15 @@ class Survivors:
 
     def branches_of(self, task: str) -> list[TaskBranch]:
         return [branch for branch in self.branches if branch.task == task]
+
+    def task_now(self, branch: TaskBranch, record: Record | None) -> Followed | None:
+        """The roadmap's task that the work is for, wherever it has moved."""
+        config = self.config(record)
+        tip, run = self.tip(config), record.ledger.run if record else None
+        bring_in(self.checkout, self.clone, branch.commit)
+        return task_of_branch(
+            self.database, self.clone, config.roadmap, branch, tip, run=run if record and record.is_open else None
+        )
 
     def has_landed(self, branch: TaskBranch, record: Record | None) -> bool:
         """Whether all of it is in work that landed. A squash hides that from git, so only the journal can tell."""

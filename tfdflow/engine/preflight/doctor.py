@@ -23,7 +23,9 @@ def diagnose(request: Request, tell: Callable[[str], None], *, probe_everyone: b
         except UserError as error:
             return [Check("project", "failed", error.cause, error.fix)]
         site = launch.site
-        checks.insert(0, Check("project", "ok", f"{site.checkout.root}, with the workflow {launch.charter.workflow}"))
+        checks.insert(
+            0, Check("project", "ok", f"{site.checkout.project}, with the workflow {launch.charter.workflow}")
+        )
         checks += [Check("project", "warning", notice) for notice in launch.notices]
         checks.append(check_worktrees(site))
         probes = Probes(cache(lambda: open_clone(site.checkout)), tell, everyone=probe_everyone)

@@ -47,7 +47,8 @@ def check_hooks(site: Site, charter: Charter) -> list[Check]:
 def _what_gates_run(site: Site) -> str:
     """The gates, with the scripts and recipe files that they call."""
     files = {_RECIPES.get(name) or os.path.normpath(name) for line in site.config.gates for name in programs(line)}
-    texts = [site.clone.git.read(site.tip.commit, path) or b"" for path in files]
+    paths = [os.path.normpath(Path(site.config.folder, file)) for file in files]
+    texts = [site.clone.git.read(site.tip.commit, path) or b"" for path in paths]
     return "\n".join([*site.config.gates, *(text.decode(errors="replace") for text in texts)])
 
 

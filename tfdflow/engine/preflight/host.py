@@ -9,9 +9,9 @@ import anyio
 from tfdflow.engine.preflight.check import Check
 from tfdflow.engine.site import Site
 from tfdflow.landing.forge import ForgeUnavailable, RateLimited
-from tfdflow.landing.targets import PushTarget, RequestTarget, Unreachable, remote_error
+from tfdflow.landing.targets import PushTarget, RequestTarget, remote_error
 from tfdflow.model.charter import Charter
-from tfdflow.model.errors import UserError
+from tfdflow.model.errors import Unreachable, UserError
 from tfdflow.repo.git import Git
 from tfdflow.sidecar.layout import Sidecar
 
@@ -41,11 +41,11 @@ def check_pushing(site: Site, charter: Charter) -> list[Check]:
         return [Check("push", "ok", "nothing is pushed")]
     # To a branch that does not exist, so that only access can be the reason for a refusal.
     if refusal := target.push(site.tip.commit, "tfdflow/preflight", "", dry_run=True):
-        error = remote_error("cannot push to origin", refusal)
+        error = remote_error(f"cannot push to {target.remote}", refusal)
         fix = 'Get write access with a login that needs no prompt, or set land = "branch".'
         pushing = Check("push", "warning" if isinstance(error, Unreachable) else "failed", error.cause, fix)
     else:
-        pushing = Check("push", "ok", "origin accepts a dry run, which does not try its hooks or branch protection")
+        pushing = Check("push", "ok", f"{target.remote} accepts a dry run, which tries no hooks or branch protection")
     return [pushing, _check_forge(target)] if isinstance(target, RequestTarget) else [pushing]
 
 

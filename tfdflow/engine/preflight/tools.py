@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 from tfdflow.engine.preflight.check import Check, Status
 from tfdflow.engine.site import Site
@@ -67,6 +68,6 @@ def _is_relative(name: str) -> bool:
 
 
 def _is_in_worktrees(name: str, site: Site) -> bool:
-    path = os.path.normpath(name)
+    path = os.path.normpath(Path(site.config.folder, name))
     is_committed = site.clone.git.ask("cat-file", "-e", f"{site.tip.commit}:{path}") is not None
     return is_committed or bool(matching(site.config.copied, [path]))

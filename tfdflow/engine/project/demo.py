@@ -8,8 +8,8 @@ from pathlib import Path
 
 import tomlkit
 
-from tfdflow.model.config import CONFIG_FILE
 from tfdflow.model.errors import UserError
+from tfdflow.model.paths import CONFIG_FILE
 from tfdflow.repo.git import Git
 from tfdflow.sidecar.files import bundled
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from tfdflow.engine.project.team_file import TEAM_FILE, read_team_file
+from tfdflow.engine.project.team_file import read_team_file
 from tfdflow.engine.project.toolchains import Project, find_commands
 from tfdflow.model.config import CI_FILES, CI_FILES_AT_ROOT
 from tfdflow.model.globs import matching
@@ -24,7 +24,7 @@ _CHECK_CONFIGS = (
     *("/pytest.ini", "/tox.ini", "/noxfile.py", "/.coveragerc", "/.importlinter", "/.pre-commit-config.yaml"),
     *("/.eslintrc*", "/eslint.config.*", "/.prettierrc*", "/biome.json*", "/jest.config.*", "/vitest.config.*"),
     *("/clippy.toml", "/.clippy.toml", "/rustfmt.toml", "/.rustfmt.toml", "/deny.toml", "/.golangci.*"),
-    *("/.markdownlint*", f"/{TEAM_FILE}"),
+    "/.markdownlint*",
 )
 _RUNNER_FILES = {"make": ("/GNUmakefile", "/makefile", "/Makefile"), "just": ("/justfile", "/Justfile")}
 

@@ -5,15 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tfdflow.model.config import PROJECT_FOLDER
+from tfdflow.engine.project.sparse import with_sparse_settings
 from tfdflow.model.documents import did_you_mean, read_yaml, validated, yaml_line
 from tfdflow.model.errors import UserError
+from tfdflow.model.paths import CLAUDE_AGENTS, PROJECT_FOLDER
 from tfdflow.model.workflow import OPERATOR, Workflow
 from tfdflow.sidecar.files import bundled, read_text
 
 MAX_CONTRACT_BYTES = 50_000
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n.*?\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-_CLAUDE_AGENTS = ".claude/agents"
 _ALSO_KNOWN_AS = {
     "engineer": ("fullstack-engineer",),
     "planner": ("planner-lead",),
@@ -27,10 +27,12 @@ _ALSO_KNOWN_AS = {
 
 class Library:
     def __init__(self, repo: Path | None) -> None:
+        repo = repo and with_sparse_settings(repo)
         self._repo, self._built_in = repo, bundled("workflows")
         self._workflow_folders = [*([repo / PROJECT_FOLDER / "workflows"] if repo else []), self._built_in]
         self.roles: dict[str, str] = {}
         """The prompts of the workflows loaded so far."""
+        self.files_read: set[Path] = set()
 
     def workflow_files(self) -> dict[str, Path]:
         files = (file for folder in reversed(self._workflow_folders) for file in folder.glob("*.y*ml"))
@@ -39,7 +41,7 @@ class Library:
     def role_files(self, beside: Path | None = None) -> dict[str, Path]:
         files = _prompts_in(self._built_in / "roles")
         if self._repo:
-            agents = _prompts_in(self._repo / _CLAUDE_AGENTS)
+            agents = _prompts_in(self._repo / CLAUDE_AGENTS)
             files |= {role: agents[n] for role, names in _ALSO_KNOWN_AS.items() for n in names[::-1] if n in agents}
             files |= agents | _prompts_in(self._repo / PROJECT_FOLDER / "roles")
         return files | (_prompts_in(beside / "roles") if beside and beside != self._built_in else {})
@@ -66,7 +68,17 @@ class Library:
                 raise UserError(cause, f"Write its prompt in {PROJECT_FOLDER}/roles/{node.role}.md.")
         return workflow
 
+    def hosts_workflow(self, name: str) -> Workflow:
+        """The project's version of `triage`, `assess`, `record` or `addendum` is used only if it does the same job.
+
+        One that merely shares the name would be run on the host's tasks, which no review may follow.
+        """
+        built_in = self._built_in / f"{name}.yaml"
+        does_the_job = _job_of(self._read(self.workflow_files()[name])) == _job_of(self._read(built_in))
+        return self.workflow(name if does_the_job else str(built_in))
+
     def _read(self, file: Path, extended_by: tuple[Path, ...] = ()) -> Workflow:
+        self.files_read.add(file)
         text = read_text(file)
         data = read_yaml(text, str(file))
         if isinstance(data, dict) and "extends" in data:
@@ -80,6 +92,12 @@ class Library:
             inherited = self._read(parent, chain).model_dump(mode="json", exclude_unset=True)
             data = _laid_over(inherited | {"name": file.stem}, data, depth=3)
         return validated(Workflow, data, str(file), partial(yaml_line, text))
+
+
+def _job_of(workflow: Workflow) -> tuple[bool, bool, set[str]]:
+    """Whether it builds, whether it lands, and which of the host's questions it answers."""
+    answers = {node.reply for node in workflow.nodes.values()} & {"triage", "assess"}
+    return bool(workflow.builders), bool(workflow.of_phase("integrate")), set(answers)
 
 
 def _laid_over(lower: Any, upper: Any, depth: int) -> Any:

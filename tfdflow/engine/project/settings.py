@@ -6,27 +6,30 @@ from pathlib import Path
 from typing import Any
 
 from tfdflow.engine.project.discovery import discover
-from tfdflow.engine.project.team_file import TEAM_FILE, read_team_file
-from tfdflow.model.config import CONFIG_FILE, Config
+from tfdflow.engine.project.sparse import with_sparse_settings
+from tfdflow.engine.project.team_file import read_team_file
+from tfdflow.model.config import Config
 from tfdflow.model.documents import read_toml, toml_line, validated
+from tfdflow.model.paths import CONFIG_FILE, TEAM_FILE
 from tfdflow.sidecar.files import read_text
 
 Settings = dict[str, Any]
 
 
 def load_config(repo: Path, file: Path | None = None) -> Config:
-    """`repo` is the target's root. Without any project file, what `init` would find stands in for one."""
+    """`repo` is the project's folder. Without any project file, what `init` would find stands in for one."""
+    own = with_sparse_settings(repo)
     # Each source is validated as it joins those known to be sound, so an error is always its own.
     user = _read_over({}, user_config_file()) if user_config_file().exists() else {}
-    file = file or (repo / CONFIG_FILE if (repo / CONFIG_FILE).exists() else None)
+    file = file or (own / CONFIG_FILE if (own / CONFIG_FILE).exists() else None)
     project = _read_over(user, file) if file else discover(repo)
-    team = read_team_file(repo)
+    team = read_team_file(own)
     return validated(Config, merged(user | team.settings, project), str(repo / TEAM_FILE), team.line_of)
 
 
 def team_review_mode(repo: Path) -> str | None:
     """As `.claude/team.md` gives it: "review" or "adversarial-review"."""
-    return read_team_file(repo).review_mode
+    return read_team_file(with_sparse_settings(repo)).review_mode
 
 
 def user_config_file() -> Path:

@@ -1,7 +1,6 @@
 """`tfdflow init`: the first `tfdflow.toml`, and the skill with which an agent drives tfdflow."""
 
 import textwrap
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,14 +12,12 @@ from tfdflow.agents.registry import installed
 from tfdflow.engine.project.df12 import convert
 from tfdflow.engine.project.discovery import discover, protected_paths, read_project
 from tfdflow.engine.project.team_file import read_team_file
-from tfdflow.model.config import CONFIG_FILE
 from tfdflow.model.errors import UserError
-from tfdflow.repo.checkout import Checkout
+from tfdflow.model.paths import CONFIG_FILE
 from tfdflow.sidecar.files import bundled, read_text, write_atomically
 
 SKILL_FILES = (".claude/skills/tfdflow/SKILL.md", ".agents/skills/tfdflow/SKILL.md")  # Claude Code's, Codex's
 _ADVICE = {
-    "base": "No base branch, since HEAD is detached: set `base`.",
     "roadmap": "No roadmap with checkbox tasks: set `roadmap`, or use `tfdflow run --goal TEXT`.",
     "gates": "No test or lint command: set `gates`, since they decide what may land.",
     "agents": "No agent CLI: install claude, codex, copilot or gemini, or declare a command under [agents].",
@@ -43,8 +40,6 @@ def initialise(repo: Path, *, force: bool = False, df12: Path | None = None, ski
         files = dict.fromkeys(SKILL_FILES, read_text(bundled("sidecar_templates") / "skill" / "SKILL.md"))
     if df12 or not (skill and (repo / CONFIG_FILE).exists()):
         started.settings = discover(repo)
-        with suppress(UserError):
-            started.settings["base"] = Checkout(repo).default_base()
         if df12:
             converted, started.not_converted = convert(df12)
             started.settings |= converted | {"protected": protected_paths(read_project(repo), converted["gates"])}

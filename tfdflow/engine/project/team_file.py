@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from tfdflow.model.documents import Location
+from tfdflow.model.paths import TEAM_FILE
 from tfdflow.sidecar.files import read_text
 
-TEAM_FILE = ".claude/team.md"
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(.*)")
 _PLACEHOLDER = re.compile(r"<[\w -]+>|\{\{[\w -]+\}\}|^(?:TODO\b|TBD\b|none$|n/a$|\.\.\.$|…$)", re.IGNORECASE)

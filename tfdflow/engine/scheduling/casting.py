@@ -5,7 +5,7 @@ from typing import get_args
 
 from tfdflow.model.calls import Fault
 from tfdflow.model.config import Binding, Config, Weight
-from tfdflow.model.errors import UserError
+from tfdflow.model.errors import RunFault, UserError
 from tfdflow.model.globs import matching, may_overlap
 from tfdflow.model.replies import FIX, WorkItem
 from tfdflow.phases.context import Casting, Step
@@ -83,7 +83,7 @@ class Roster:
             return True
         if not (usable := [name for name in binding.agent if name not in self._unusable]):
             fault = self._unusable[binding.agent[0]]
-            raise UserError(
+            raise RunFault(
                 f"{binding.agent[0]} cannot be used: {fault.text}", f"{fault.fix}\nThen run `tfdflow resume`.".strip()
             )
         name = next(filter(self._is_available, usable), None)
@@ -91,8 +91,6 @@ class Roster:
         return bool(name)
 
     def _is_available(self, name: str) -> bool:
-        if name in self._unusable:
-            raise UserError(self._unusable[name].text, "Install it, then run `tfdflow resume`.")
         return self.pauses.get(name, 0) <= time.time()
 
     def observe(self, name: str, fault: Fault | None) -> str | None:

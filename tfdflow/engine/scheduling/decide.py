@@ -19,7 +19,7 @@ class Park:
 
 def next_steps(state: TaskState) -> list[Key]:
     """Every step that may be under way now, those with an open job included."""
-    if state.closed or state.parked or reason_to_park(state):
+    if state.closed or state.parked or state.starts_over or reason_to_park(state):
         return list(state.open_jobs)
     workflow = state.workflow
     steps = [(name, item) for name in _reached(state) for item in _open_items(state, name)]

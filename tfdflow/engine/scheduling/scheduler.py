@@ -17,8 +17,9 @@ from tfdflow.engine.scheduling.decide import Park, is_complete, next_steps, reas
 from tfdflow.engine.scheduling.slots import Rank, Slots
 from tfdflow.engine.scheduling.standing import leeway, outdated_assumptions, rank, standing
 from tfdflow.model import events
-from tfdflow.model.errors import UserError
+from tfdflow.model.errors import TaskFault, UserError
 from tfdflow.model.state import Key, TaskState
+from tfdflow.model.text import one_line
 from tfdflow.model.workflow import OPERATOR
 from tfdflow.phases import audit, gate, implement, integrate, plan, review
 from tfdflow.phases.context import Run, Step
@@ -69,7 +70,7 @@ class Scheduler:
         self._running: dict[str, dict[Key, anyio.CancelScope]] = {}
         self._calls: set[Step] = set()
         self._chores = 0
-        self._parking: set[str] = set()
+        self._concluding: set[str] = set()
         self._dirty = dict.fromkeys(ledger.states)
         self._unpublished: set[str] = set()
         self._has_news = False
@@ -171,6 +172,11 @@ class Scheduler:
                 self.ledger.note(news)
         elif isinstance(event, events.Landed | events.Closed | events.Adopted | events.Retried | events.Parked):
             self._withdraw(state)
+        elif isinstance(event, events.Renumbered | events.Reworded):
+            self._withdraw(state)  # its candidate is out of date, and so is a prompt that is still being put together
+            for key, scope in self._running.get(state.id, {}).items():
+                if key not in state.open_jobs:
+                    scope.cancel()
         elif isinstance(event, events.Held):
             self.run.queue.withdraw(state.id)
 
@@ -233,7 +239,7 @@ class Scheduler:
         if self._shown.get(task) != shown:
             self._shown[task] = shown
             self._dirty.update(dict.fromkeys(self._graph.dependants[task]))
-        if not running and not state.open_jobs and task not in self._parking and self._conclude(state):
+        if not running and not state.open_jobs and task not in self._concluding and self._conclude(state):
             self._slots.offer(task, (), [])
             return
         known = {step.key: step for step in self._slots.ready(task)}
@@ -259,11 +265,14 @@ class Scheduler:
         if state.closed or state.parked:
             return True
         if park := reason_to_park(state):
-            self._parking.add(state.id)
+            self._concluding.add(state.id)
             self.chore(self._park, state, park)
             return True
         if is_complete(state):
-            if not state.landed:
+            if state.workflow.builders and not state.landed:
+                self._concluding.add(state.id)
+                self.chore(self._leave_on_a_branch, state)
+            elif not state.landed:
                 self.ledger.record(events.Closed(task=state.id, how="done"))
             return True
         if outdated := outdated_assumptions(state, self._graph):
@@ -276,7 +285,14 @@ class Scheduler:
     async def _park(self, state: TaskState, park: Park) -> None:
         await keep_branch(self.run, state)
         self.ledger.record(events.Parked(task=state.id, node=park.node, reason=park.reason, evidence=park.evidence))
-        self._parking.discard(state.id)
+        self._concluding.discard(state.id)
+
+    async def _leave_on_a_branch(self, state: TaskState) -> None:
+        """Its workflow builds and has no landing, so a branch is the only way to reach the work."""
+        await keep_branch(self.run, state)
+        where = f"its workflow lands nothing, so the work is on {state.branch.branch}" if state.branch else ""
+        self.ledger.record(events.Closed(task=state.id, how="done", reason=where))
+        self._concluding.discard(state.id)
 
     def _allowed_steps(self, state: TaskState) -> list[Key]:
         if state.id in self.claimed:
@@ -312,7 +328,7 @@ class Scheduler:
     def _start(self, step: Step, *, is_call: bool) -> None:
         async def perform() -> None:
             with scope, suppress(Unstackable):
-                await self._halting_on_error(PERFORM[step.node.phase](step))
+                await self._halting_on_error(self._perform(step))
             del self._running[step.task][step.key]
             if not self._running[step.task]:
                 del self._running[step.task]
@@ -324,6 +340,17 @@ class Scheduler:
         if is_call:
             self._calls.add(step)
         self.group.start_soon(perform)
+
+    async def _perform(self, step: Step) -> None:
+        try:
+            await PERFORM[step.node.phase](step)
+        except TaskFault as fault:
+            if step.key in step.state.open_jobs:
+                raise  # the job must still be collected, which parking would try again at once
+            log.error("parking", task=step.task, cause=fault.cause, exc_info=True)
+            await self._park(
+                step.state, Park(step.name, f"{step.name} cannot go on: {one_line(fault.cause)}", str(fault))
+            )
 
     async def _halting_on_error(self, work: Awaitable[None]) -> None:
         try:

@@ -8,7 +8,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from tfdflow import __version__
-from tfdflow.jobs.edits import as_text
+from tfdflow.jobs.edits.collect import as_text
 from tfdflow.jobs.guardian import CANCELLED
 from tfdflow.jobs.local import OUTCOME, stored
 from tfdflow.jobs.stages import STOPPED

@@ -5,7 +5,7 @@ phrase's number decide whether the number is one of this roadmap's.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
@@ -54,6 +54,7 @@ _NOUN = re.compile(r"\s+(?!(?:complete|done|delivered|shipped|for|to|being)\b)\w
 _ARCHIVE = re.compile(r"\barchived?\b", re.IGNORECASE)
 _OTHER_ROADMAP = re.compile(r"\s*(?:in|of|from)\s+(?:the\s+)?(?!this\b|roadmap\b)\S+\s+(?:roadmap|project|repo)")
 _NOT_THIS_TASK = re.compile(r"(?:\d|\b(?:not|never|longer|which|that|who|nothing)|n't)\s+$", re.IGNORECASE)
+_BEFORE_A_REMARK = re.compile(r"(?:\s-|[\u2013\u2014.:;\[])\s*$")
 _NOTHING = re.compile(r"(?:none|nothing|n/a|no)(?![\w-])|[-\u2013\u2014]?$", re.IGNORECASE)
 
 
@@ -62,6 +63,8 @@ class Clause:
     text: str
     declared: bool
     """It opens a sentence or a bracket, or has a colon. In a mere turn of phrase, only a clear id counts."""
+    blocks: bool = False
+    """It says "blocked by", so the task must not run, whether or not the host can check what it names."""
 
 
 @dataclass
@@ -69,6 +72,8 @@ class Reading:
     requires: list[str] = field(default_factory=list)
     external: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    blockers: list[str] = field(default_factory=list)
+    """What blocks the task and is no task of the roadmap."""
 
 
 def first_sentence(markdown: str) -> str:
@@ -106,12 +111,22 @@ def find_clauses(markdown: str) -> Iterator[Clause]:
         body = _up_to_end(text[keyword.end() : following.start() if following else None])
         capital = keyword[0][0].isupper()
         opens = before[-1:] in ("", "(") or (capital and (keyword["colon"] or not before.rstrip()[-1:].isalpha()))
+        blocks = keyword[0].lower().startswith("blocked")
+        opens = opens or (blocks and bool(_BEFORE_A_REMARK.search(before)))
         # `Requires 1.1.1 and depends on ...`, `Dependencies: depends on ...`
         continues = last and last.declared and (not last.text or last.text.endswith(" and"))
         if opens or continues:
-            yield (last := Clause(body, declared=True))
+            yield (last := Clause(body, declared=True, blocks=blocks))
         elif _is_clear(_REFERENCE.match(body)) and (capital or not _NOT_THIS_TASK.search(before)):
             yield (last := Clause(body, declared=False))
+
+
+def read_plain_clause(clause: Clause, ids: Container[str]) -> Reading:
+    """In a list without numbers, a task is named by its id in backticks."""
+    reading = Reading([name for name in re.findall("`([^`]*)`", clause.text) if name in ids])
+    if clause.blocks and not reading.requires and not _NOTHING.match(clause.text):
+        reading.blockers = [clause.text]
+    return reading
 
 
 def read_clause(clause: Clause, numbers: Numbers) -> Reading:
@@ -141,6 +156,7 @@ def read_clause(clause: Clause, numbers: Numbers) -> Reading:
             elsewhere = bool(reference and "." in reference["first"] and (reference["label"] or "s").endswith("s"))
     if clause.declared:
         reading.external = ["".join(pieces) for pieces in outside]
+        reading.blockers = list(reading.external) if clause.blocks else []
     if choice:
         reading.doubts.append("offers a choice, so the task waits for every id it names")
     return reading

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tfdflow.model.roadmap.clauses import KEYWORD, first_sentence
 from tfdflow.model.roadmap.ids import leading_id, title_id
+from tfdflow.model.roadmap.markers import unstruck
 from tfdflow.model.roadmap.outline import Item, Outline, Section
 from tfdflow.model.roadmap.task import Form
 
@@ -86,7 +87,7 @@ class Entries:
 
     def _split(self, box: Item, parent: Entry | None) -> tuple[str, str]:
         """A checkbox's id, if it has one of this roadmap's kind, and the text after it."""
-        match = leading_id(box.lead)
+        match = _id_of(box)
         if not match or self.form == "plain" or (match["id"][0] == "T") != (self.form == "spec-kit"):
             return "", box.lead
         number = match["id"]
@@ -97,16 +98,20 @@ class Entries:
         elif self.form == "dotted" and "." not in number:
             return "", box.lead
         unclosed = match["open"] if match["open"][:1] in "*_" and match["open"] not in match["close"] else ""
-        return number, box.lead[match.end() :].replace(unclosed, "", 1)
+        return number, match.string[match.end() :].replace(unclosed, "", 1)
 
     def _is_group(self, box: Item, number: str) -> bool:
         if not self.has_numbers or (self.form == "dotted" and number.count(".") > 1):
             return False
-        leaves = (leading_id(child.lead) for child in checkboxes(box) if box.optional or not child.optional)
+        leaves = (_id_of(child) for child in checkboxes(box) if box.optional or not child.optional)
         return any(
             leaf and leaf["id"].startswith(f"{number}.") and not leaf.string.startswith(ADDENDUM, leaf.end())
             for leaf in leaves
         )
+
+
+def _id_of(box: Item) -> re.Match[str] | None:
+    return leading_id(unstruck(box.lead))
 
 
 def checkboxes(holder: Item | Section) -> Iterator[Item]:
@@ -128,7 +133,7 @@ def title_of(text: str) -> str:
 
 def _form_of(boxes: list[Item]) -> Form:
     """The commonest kind of id decides, unless it could be a stray version number in a plain list."""
-    ids = [match for box in boxes if (match := leading_id(box.lead))]
+    ids = [match for box in boxes if (match := _id_of(box))]
     forms = Counter(_form_of_id(match["id"]) for match in ids)
     for form, number in forms.most_common(1):
         unmistakable = any(

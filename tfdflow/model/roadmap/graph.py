@@ -124,7 +124,7 @@ class Graph:
         members: dict[str, list[str]] = {name: [] for name in self._reader.numbers.known}
         if self._reader.entries.form != "plain":
             for task in self._tasks.values():
-                for name in prefixes(task.id) if not task.optional else ():
+                for name in prefixes(task.id) if not task.optional and not task.cancelled else ():
                     members[name].append(task.id)
         # A task's own id means that task, not its addenda.
         members |= {task: [task] for task in self._tasks}
@@ -172,13 +172,18 @@ class Graph:
                         settled.add(wait)
                 if settled.issuperset(self.waits[task.id]):
                     in_line.add(task.id)
-                    stage += [] if task.optional or task.addendum else [task.id]
+                    stage += [task.id] if self._holds_the_line(task) else []
                 if not task.addendum:
                     # A tick out of order must not release what follows it.
                     self.waits[task.id] += [wait for wait in dict.fromkeys([last_open, previous]) if wait]
             if stage:
                 previous = TaskSet(tuple(stage))
                 last_open = last_open if all(self._tasks[task].done for task in stage) else previous
+
+    def _holds_the_line(self, task: RoadmapTask) -> bool:
+        """Whether the tasks below it in an ordered list wait for it. One that someone is working on counts."""
+        in_progress = self._reader.places[task.id].item.mark == "-" and not task.cancelled
+        return not (task.optional or task.addendum or (task.left_out and not in_progress))
 
 
 def _open(tasks: Tasks) -> list[str]:

@@ -6,9 +6,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tfdflow.model.errors import UserError
-from tfdflow.model.roadmap.clauses import MAX_REFERENCES, Clause, Reading, find_clauses, flatten, read_clause
+from tfdflow.model.roadmap.clauses import (
+    MAX_REFERENCES,
+    Clause,
+    Reading,
+    find_clauses,
+    flatten,
+    read_clause,
+    read_plain_clause,
+)
 from tfdflow.model.roadmap.entries import Entries, Entry
 from tfdflow.model.roadmap.ids import Numbers, leading_id
+from tfdflow.model.roadmap.markers import Marker, marker_above, marker_of
 from tfdflow.model.roadmap.outline import Item, Outline, Section, descendants
 from tfdflow.model.roadmap.task import Problem, ProblemKind, RoadmapTask
 from tfdflow.model.text import one_line
@@ -32,6 +41,7 @@ class Reader:
         self._items = {entry.item for entry in self.entries.all}
         self._inside: dict[Entry | Section, list[Item]] = defaultdict(list)
         self._texts: dict[Entry | Section, str] = {}
+        self._heading_markers: dict[Section, Marker | None] = {}
         self._group_requires: dict[Entry, Reading] = {}
         for entry in self.entries.all:
             self._inside[entry.parent or entry.section].append(entry.item)
@@ -48,7 +58,7 @@ class Reader:
         if entry.group:
             self._group_requires[entry] = reading
             return
-        parent = entry.parent
+        parent, marker = entry.parent, self._marker(entry, reading)
         task = RoadmapTask(
             id=entry.id,
             title=entry.title,
@@ -61,6 +71,8 @@ class Reader:
             parent=parent.id if parent and not parent.group else None,
             addendum=entry.addendum,
             optional=any(holder.item.optional for holder in _lineage(entry)),
+            left_out=marker.reason if marker else "",
+            cancelled=bool(marker and marker.cancelled),
             parallel=entry.parallel,
             surroundings=self._surroundings(entry),
         )
@@ -71,6 +83,20 @@ class Reader:
             if task.done or not first.done:
                 return
         self.tasks[task.id], self.places[task.id] = task, entry
+
+    def _marker(self, entry: Entry, reading: Reading) -> Marker | None:
+        """What keeps an open task from being built: a mark on it, or on what it is nested in."""
+        if entry.item.done:
+            return None
+        # Kiro marks a group as in progress while any of its tasks is, so only a cancellation reaches down from there.
+        above = (marker_of(holder.item, self.entries.form) for holder in _lineage(entry)[:-1])
+        markers = [marker_of(entry.item, self.entries.form), *(one for one in above if one and one.cancelled)]
+        if entry.section not in self._heading_markers:
+            self._heading_markers[entry.section] = marker_above(entry.section)
+        markers.append(self._heading_markers[entry.section])
+        if reading.blockers:
+            markers.append(Marker(f"it is blocked by {one_line('; '.join(reading.blockers), 100)}", cancelled=False))
+        return next(filter(None, markers), None)
 
     def _text(self, holder: Entry | Section) -> str:
         if holder not in self._texts:
@@ -93,7 +119,7 @@ class Reader:
     def _read_dependencies(self, entry: Entry) -> Reading:
         total = Reading()
         if entry.parent and (inherited := self._group_requires.get(entry.parent)):
-            total = Reading(list(inherited.requires), list(inherited.external))
+            total = Reading(list(inherited.requires), list(inherited.external), blockers=list(inherited.blockers))
             self._count(len(total.requires) + len(total.external), entry.item.start)
         doubtful: list[tuple[int, Clause, Reading]] = []
         for line, clause, in_checklist in self._clauses(entry.item):
@@ -103,9 +129,10 @@ class Reader:
                 doubtful.append((line, clause, reading))
                 continue
             total.requires += reading.requires
+            total.blockers += reading.blockers
             for doubt in dict.fromkeys(reading.doubts):
                 self._report(line, "ambiguous", f"{_quote(clause)} {doubt}", entry.id)
-        if total.external:
+        if total.external and not total.blockers:
             text = f"{entry.id} does not wait for what is outside this roadmap: {one_line('; '.join(total.external))}"
             self._report(entry.item.start, "external", text, entry.id)
         own = {entry.id, *total.requires}
@@ -130,7 +157,7 @@ class Reader:
 
     def _read(self, clause: Clause, line: int) -> Reading:
         if self.entries.form == "plain":
-            return Reading([name for name in re.findall("`([^`]*)`", clause.text) if name in self._ids])
+            return read_plain_clause(clause, self._ids)
         reading = read_clause(clause, self.numbers)
         self._count(len(reading.requires), line)
         if self.entries.form == "spec-kit":  # Its phases have no ids, and file order already covers them.

@@ -1,6 +1,6 @@
 """A roadmap: its tasks, their state, and the two edits that the host makes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -55,8 +55,23 @@ class Roadmap:
         return {p.task: f"line {p.line}: {p.text}" for p in self.problems if p.blocks and p.task}
 
     @cached_property
+    def left_out(self) -> dict[str, str]:
+        """Open tasks that are cancelled or held, and those that wait for one, with the reason."""
+        marked = {task.id: task.left_out for task in self.tasks.values() if task.left_out and not task.done}
+        reached = self.with_dependants(marked)
+        return {task: marked.get(task) or self._why_it_waits(task, reached) for task in self.tasks if task in reached}
+
+    def _why_it_waits(self, task: str, left_out: set[str]) -> str:
+        need = next(need for need in self.needs[task] if need in left_out)
+        return f"it waits for {need}, which is left out"
+
+    def with_dependants(self, ids: Collection[str]) -> set[str]:
+        """These open tasks, and the open ones that wait for them however indirectly."""
+        return self._graph.dependants(ids, self.tasks) if ids else set()
+
+    @cached_property
     def ready(self) -> list[str]:
-        """Open tasks that wait for nothing, in file order. Optional tasks are left out."""
+        """Open tasks that wait for nothing, in file order, without those that are optional or left out."""
         return [task for task in self._wanted() if task not in self.waiting and task not in self.blocked]
 
     def is_done(self, task_id: str) -> bool:
@@ -64,7 +79,7 @@ class Roadmap:
 
     def critical_path(self) -> list[str]:
         """The longest chain of open tasks that can run, first to run first."""
-        stuck = self._graph.dependants(self.blocked, self.tasks) if self.blocked else set()
+        stuck = self.with_dependants(self.blocked)
         runnable = [task for task in self._wanted() if task not in stuck]
         return self._graph.longest_path(runnable) if runnable else []
 
@@ -77,7 +92,7 @@ class Roadmap:
         box = self._offset(task.line - 1) + len(task.text[:column].encode())
         width = len(task.text[column].encode())
         old = memoryview(self.data)  # Its slices are not copied.
-        done = replace(task, done=True, text=f"{task.text[:column]}x{task.text[column + 1 :]}")
+        done = replace(task, done=True, left_out="", cancelled=False, text=f"{task.text[:column]}x{task.text[column + 1 :]}")
         return replace(
             self,
             data=b"".join([old[:box], b"x", old[box + width :]]),
@@ -117,7 +132,8 @@ class Roadmap:
         return self._reader.outline.offsets[line] - sum(lost for above, lost in self._shrunk if above < line)
 
     def _wanted(self) -> list[str]:
-        return [task.id for task in self.tasks.values() if not task.done and not task.optional]
+        wanted = (task.id for task in self.tasks.values() if not task.done and not task.optional)
+        return [task for task in wanted if task not in self.left_out]
 
     def _cycle_problems(self) -> list[Problem]:
         problems = []

@@ -32,6 +32,10 @@ class RoadmapTask:
     parent: str | None = None
     addendum: bool = False
     optional: bool = False
+    left_out: str = ""
+    """Why it is not to be built, in the file's own terms."""
+    cancelled: bool = False
+    """It is left out for good, so its step and phase are complete without it."""
     parallel: bool = False
     """Marked `[P]`: may run beside its neighbours."""
     surroundings: tuple[str, ...] = field(default=(), repr=False, compare=False)

@@ -45,7 +45,7 @@ class Branch:
         if not (refusal := await run_sync(self._target.push, commit, self.name, remote or "")):
             return commit
         if await self.head() == remote:
-            raise remote_error(f"the push to origin/{self.name} was refused", refusal)
+            raise remote_error(f"the push to {self._target.remote}/{self.name} was refused", refusal)
         return None
 
     def _next_commit(self, gated: str, onto: str, remote: str | None, replaces: bool) -> str:

@@ -14,13 +14,13 @@ from anyio.to_thread import run_sync
 from tfdflow.landing.batches import Ruling
 from tfdflow.landing.candidates import Point
 from tfdflow.landing.forge import ForgeUnavailable, Pull, RateLimited, Request
-from tfdflow.landing.targets import RequestTarget, Unreachable
+from tfdflow.landing.targets import RequestTarget
 from tfdflow.landing.tip import PATIENCE_SECONDS
-from tfdflow.model.errors import UserError
+from tfdflow.model.errors import RunFault, Unreachable
 from tfdflow.model.events import Event, Landed, Noted, Parked, Requested, Ruled
 from tfdflow.model.replies import Finding
 from tfdflow.phases import gate
-from tfdflow.phases.change import record_ruling
+from tfdflow.phases.change import record_ruling, title_of
 from tfdflow.phases.context import Step
 from tfdflow.phases.requests import wording
 from tfdflow.phases.requests.branch import Branch, branch_name
@@ -88,7 +88,7 @@ class Watch:
             except (ForgeUnavailable, Unreachable) as outage:
                 words = outage.cause if isinstance(outage, Unreachable) else str(outage)
                 if time.monotonic() - began > PATIENCE_SECONDS:
-                    raise UserError(words, "No work is lost. When it answers again, run `tfdflow resume`.") from None
+                    raise RunFault(words, "No work is lost. When it answers again, run `tfdflow resume`.") from None
                 self._note(f"waiting for the forge: {words}")
                 await anyio.sleep(delay)
             delay = min(60, delay * 2)
@@ -214,7 +214,7 @@ class Watch:
         return wording.body(self._state, evidence, list(filter(None, requests_beneath(self._step))))
 
     async def _open(self, evidence: str) -> Pull:
-        title = wording.inert(self._state.spec.title or self._step.task)
+        title = wording.inert(title_of(self._step) or self._step.task)
         return await self._forge.open(self._branch.name, self._base_branch(), title, self._body(evidence))
 
     # Checks, comments and the merge
@@ -278,7 +278,7 @@ class Watch:
 
     def _commit_that_ticked_it(self) -> str | None:
         tip, path = self._run.tip, self._run.config.roadmap
-        if not tip.roadmap or not (task := tip.roadmap.tasks.get(self._step.task)) or not task.done:
+        if not (task := self._run.graph.entry(self._step.task)) or not task.done:
             return None
         line = task.text.splitlines()[0]
         return self._run.clone.git(

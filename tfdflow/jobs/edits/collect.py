@@ -1,0 +1,117 @@
+"""Turning what a builder left in its worktree into a commit, without what it may not write."""
+
+import os
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from tfdflow.jobs.edits.leaks import ALLOW
+from tfdflow.jobs.edits.screening import Screening
+from tfdflow.jobs.secrets import Secrets
+from tfdflow.jobs.workspace import Site
+from tfdflow.model.jobs import HeldBack, Job, Outcome
+from tfdflow.model.replies import FIX
+from tfdflow.model.text import one_line
+from tfdflow.repo import elsewhere
+from tfdflow.repo.rescue import Patch, patch_options
+from tfdflow.repo.worktree import Worktree
+
+_LISTED = 20
+_IF_IT_BELONGS = "If they are part of the work, make them in this worktree's own files. Only those are committed."
+_WITHOUT_THE_SECRET = (
+    "Take the secret out, and read it from the environment or use a placeholder. If the file lacks your edits, make "
+    f"them again. A key that is made up may stay, with the comment `{ALLOW}` on its line."
+)
+
+
+def put_back(job: Job, worktree: Worktree) -> None:
+    """Give a builder the files that were held back from the task's commits, so that it can mend them."""
+    for held in job.held_back:
+        if worktree.git.resolve(held.commit):  # it never leaves the machine on which it was made
+            merge = worktree.clone.replay(f"{held.commit}^", held.commit, job.commit)
+            paths = worktree.clone.changes(f"{held.commit}^", held.commit)
+            worktree.git.on_paths(paths, "restore", "--worktree", f"--source={merge.tree}")
+
+
+def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeholders: Sequence[str]) -> Outcome:
+    if not site.is_the_jobs_own():
+        return outcome.with_fault("crash", "its worktree was deleted, and its edits with it")
+    worktree, title = site.worktree, job.id.split("/", 1)[1]
+    screening = Screening(job, site, secrets, placeholders)
+    # An agent may be cut off between `git stash` and `git stash pop`, and the next attempt carries on from its edits.
+    stashed = list(worktree.unstash(site.furniture, restore=bool(outcome.answer.fault)))
+    tips = elsewhere.tips(worktree)
+    snapshot = worktree.snapshot(job.commit, title, site.furniture, screening.unwanted)
+    report = _Report(worktree, title, secrets, list(snapshot.remarks))
+
+    report.note("dropped its edits to", screening.forbidden)
+    report.note("left out what a tool made, which belongs in .gitignore:", screening.litter)
+    for path, why in (screening.refused | dict.fromkeys(snapshot.refused, "git refuses to commit it")).items():
+        report.send_back(f"{one_line(path)} was not committed: {why}", "Do without it.")
+    for patch in snapshot.left_over:
+        report.remarks.append(report.rescue(patch, f"the submodule {one_line(patch.submodule)}"))
+    for patch in stashed:
+        report.send_back(report.rescue(patch, "the agent's stash"), _IF_IT_BELONGS)
+    for place, (since, tip) in elsewhere.unmerged(worktree, tips, job.commit, snapshot.commit).items():
+        patch = Patch(worktree.git.raw("diff-tree", *patch_options(""), since, tip))
+        report.send_back(report.rescue(patch, place), f"See them with `git diff {since} {tip}`. {_IF_IT_BELONGS}")
+    for path, why in screening.leaking.items():
+        report.hold_back([path], f"{one_line(path)} was not committed: {why}", _WITHOUT_THE_SECRET)
+    _hold_back_ignored(screening.ignored_source(), job, report)
+
+    submodules = [patch.submodule for patch in snapshot.left_over]
+    return outcome.model_copy(
+        update={
+            "commit": snapshot.commit,
+            "changed": as_text(snapshot.changed),
+            "dropped": as_text([*screening.forbidden, *screening.litter[:_LISTED], *submodules]),
+            "remarks": (*outcome.remarks, *report.remarks),
+            "objections": tuple(report.objections),
+            "held_back": tuple(report.held_back),
+        }
+    )
+
+
+def _hold_back_ignored(paths: list[str], job: Job, report: _Report) -> None:
+    """A builder is told once. If its fix leaves them ignored, it means that."""
+    is_the_fix = job.variables.get("TFDFLOW_ITEM") == FIX
+    told = {path for held in job.held_back if is_the_fix for path in held.paths}
+    report.note("left out, as git still ignores it:", [path for path in paths if path in told])
+    if new := [path for path in paths if path not in told]:
+        problem = f"an ignore rule keeps {one_line(', '.join(new), 2000)} out of the commit"
+        report.hold_back(new, problem, "If that is part of the work, change .gitignore so that git takes it.")
+
+
+@dataclass
+class _Report:
+    """The operator hears of all that was not committed, and the builder of what it can mend."""
+
+    worktree: Worktree
+    title: str
+    secrets: Secrets
+    remarks: list[str]
+    objections: list[str] = field(default_factory=list)
+    held_back: list[HeldBack] = field(default_factory=list)
+
+    def note(self, deed: str, paths: list[str]) -> None:
+        if paths:
+            self.remarks.append(f"{deed} {one_line(', '.join(paths))}")
+
+    def send_back(self, problem: str, advice: str) -> None:
+        self.remarks.append(problem)
+        self.objections.append(f"{problem}\n{advice}")
+
+    def hold_back(self, paths: list[str], problem: str, advice: str) -> None:
+        self.remarks.append(problem)
+        commit = self.worktree.set_aside(paths)
+        self.held_back.append(HeldBack(commit=commit, paths=as_text(paths), why=f"{problem}\n{advice}"))
+
+    def rescue(self, patch: Patch, place: str) -> str:
+        masked = replace(patch, text=self.secrets.mask_patch(patch.text))
+        file = masked.save(self.worktree.clone.sidecar.rescued, self.title)
+        return f"edits left in {place} cannot land. To have them in your checkout: git apply {shlex.quote(str(file))}"
+
+
+def as_text(paths: Iterable[str]) -> tuple[str, ...]:
+    """A file's name need not be UTF-8, and the journal must be."""
+    return tuple(os.fsencode(path).decode(errors="replace") for path in paths)

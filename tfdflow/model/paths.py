@@ -1,0 +1,8 @@
+"""The files in a project that tfdflow reads as settings or prompts. This imports nothing, so reports start fast."""
+
+CONFIG_FILE = "tfdflow.toml"
+PROJECT_FOLDER = ".tfdflow"
+TEAM_FILE = ".claude/team.md"
+CLAUDE_AGENTS = ".claude/agents"
+SKILL_FOLDERS = (".agents/skills", ".codex/skills", ".claude/skills")
+GUIDES = ("AGENTS.md", "CLAUDE.md")

@@ -1,0 +1,30 @@
+"""The files that decide how later work is checked. Edits to some are dropped, and the rest need approval."""
+
+from collections.abc import Collection
+
+from tfdflow.model.charter import Charter
+from tfdflow.model.globs import literal, matching
+from tfdflow.model.paths import CLAUDE_AGENTS, CONFIG_FILE, GUIDES, PROJECT_FOLDER, SKILL_FOLDERS, TEAM_FILE
+from tfdflow.model.workflow import Workflow
+
+# At any depth, since each package of a monorepo may have its own. A link in place of a folder could lead anywhere.
+_SETTINGS = (CONFIG_FILE, PROJECT_FOLDER, ".tfd", TEAM_FILE, CLAUDE_AGENTS, *SKILL_FOLDERS)
+_FOLDERS_OF_SETTINGS = {name.partition("/")[0] for name in _SETTINGS if "/" in name}
+
+
+def hosts_own_files(charter: Charter) -> tuple[str, ...]:
+    """Globs for the files whose edits are dropped."""
+    own_folder = f"{charter.project}/{PROJECT_FOLDER}" if charter.project else PROJECT_FOLDER
+    paths = (charter.config.roadmap, CONFIG_FILE, charter.config_path, PROJECT_FOLDER, own_folder, ".tfd")
+    return tuple(map(literal, filter(None, dict.fromkeys(paths))))
+
+
+def protected_among(paths: Collection[str], charter: Charter, workflow: Workflow) -> list[str]:
+    """Those that the config protects and, whatever it says, all that tfdflow reads as settings or prompts."""
+    globs = [*(f"**/{name}" for name in _SETTINGS), *map(literal, (*GUIDES, *charter.settings_paths))]
+    # In small letters, since on macOS `.Claude/` is the same folder.
+    settings = set(matching([glob.lower() for glob in globs], map(str.lower, paths)))
+    settings.update(path.lower() for path in paths if path.lower().rpartition("/")[2] in _FOLDERS_OF_SETTINGS)
+    asked_for = {path for node in workflow.nodes.values() for path in node.produces}  # as `map` is for AGENTS.md
+    found = {path for path in paths if path.lower() in settings and path not in asked_for}
+    return sorted(found.union(matching(charter.config.protected, paths)))
