@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test test-agents test-browser test-cluster test-install lint bench constraints
+.PHONY: demo test test-agents test-browser test-cluster test-install test-sweeps lint bench constraints
 
 demo: .venv/product
 	$(BIN)/tfdflow demo
@@ -18,6 +18,9 @@ test-browser: .venv/tools
 
 test-cluster: .venv/tools
 	tests/cluster/run $(ARGS)
+
+test-sweeps: .venv/tools
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m sweep $(ARGS)
 
 test-install: .venv/product
 	PYTHON=$(CURDIR)/$(BIN)/python tests/install

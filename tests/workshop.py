@@ -122,9 +122,9 @@ class Workshop:
 
     # Driving tfdflow, from inside the repository
 
-    def start(self, *args):
+    def start(self, *args, config=True):
         args = args or ("run",)
-        config = ["--config", self.config_file] if args[0] == "run" else []
+        config = ["--config", self.config_file] if args[0] == "run" and config else []
         output = self.folder / f"output-{len(self.children)}.txt"
         with output.open("wb") as file:
             pipes = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}

@@ -49,30 +49,42 @@ class Checkout:
         return self.git_folders[-1]
 
     @cached_property
+    def _config(self) -> Settings:
+        entries = (entry.partition("\n") for entry in self.git.fields("config", "--list", "-z"))
+        return [(key, value if has_value else "true") for key, has_value, value in entries]
+
+    @cached_property
+    def promisor_url(self) -> str | None:
+        """For a partial clone: where git fetches the objects that it has left out."""
+        config = dict(self._config)
+        promisors = [name for name in self.remotes if config.get(f"remote.{name}.promisor") == "true"]
+        return self.url_of(next(iter(promisors), config.get("extensions.partialclone")))
+
+    @cached_property
     def settings(self) -> Settings:
         """Its identity, signing and credentials, conditional includes applied."""
-        entries = (entry.partition("\n") for entry in self.git.fields("config", "--list", "-z"))
-        found = [(key, value if has_value else "true") for key, has_value, value in entries if _INHERITED.match(key)]
+        found = [(key, value) for key, value in self._config if _INHERITED.match(key)]
         # These keys add up, and the clone reads the user's own files as well. An empty value starts the list afresh.
         lists = dict.fromkeys(key for key, _ in found if key.endswith((".extraheader", ".helper")))
         return [*((key, "") for key in lists), *found]
 
     @cached_property
     def remotes(self) -> list[str]:
-        return self.git("remote").splitlines()
+        keys = (key for key, _ in self._config if key.startswith("remote.") and key.endswith(".url"))
+        return list(dict.fromkeys(key.removeprefix("remote.").removesuffix(".url") for key in keys))
 
     def remote_of(self, branch: str | None, *, pushing: bool = False) -> str | None:
         """Where `git pull` or `git push` would go from the branch. Failing that, `origin` or the only remote."""
         if len(self.remotes) < 2:
             return next(iter(self.remotes), None)
-        keys = [f"branch.{branch}.pushRemote", "remote.pushDefault"] if pushing else []
-        names = [*(self.git.ask("config", key) for key in (*keys, f"branch.{branch}.remote")), "origin"]
+        keys = [f"branch.{branch}.pushremote", "remote.pushdefault"] if pushing else []
+        names = [*map(dict(self._config).get, (*keys, f"branch.{branch}.remote")), "origin"]
         return next((name for name in names if name in self.remotes), None)
 
     def upstream_of(self, branch: str, remote: str) -> str:
         """The name on `remote` of the branch that this one follows."""
-        follows_it = self.git.ask("config", f"branch.{branch}.remote") == remote
-        merge = self.git.ask("config", f"branch.{branch}.merge") if follows_it else None
+        config = dict(self._config)
+        merge = config.get(f"branch.{branch}.merge") if config.get(f"branch.{branch}.remote") == remote else None
         return merge.removeprefix("refs/heads/") if merge else branch
 
     def url_of(self, remote: str | None, *, pushing: bool = False) -> str | None:

@@ -59,7 +59,7 @@ class Clone:
         """A clone that may `borrow` reads the source's objects in place, so it must not outlive the command."""
         self.sidecar = sidecar
         self.git = Git(sidecar.clone, [*settings, *_HOST_SETTINGS], GIT_DIR=str(sidecar.clone))
-        self.settings_without_origin = [(key, value) for key, value in self.git.settings if key != _ORIGIN]
+        self.settings_without_origin = [pair for pair in self.git.settings if not pair[0].startswith("remote.")]
         self.lfs_source: Path | None = None
         self._trees: dict[str, str] = {}
         self.changes = lru_cache(maxsize=256)(self.git.changes)
@@ -72,9 +72,12 @@ class Clone:
     @classmethod
     def of(cls, checkout: Checkout, scratch: Sidecar | None = None) -> Clone:
         # Submodules and LFS need to know the origin. Only the host's commands are told.
-        origin = (_ORIGIN, checkout.url_of(checkout.main_remote) or str(checkout.root))
+        remotes = [(_ORIGIN, checkout.url_of(checkout.main_remote) or str(checkout.root))]
+        if url := checkout.promisor_url:  # the clone lacks the same objects, and gets them in the same way
+            partial = {"url": url, "promisor": "true", "partialclonefilter": "blob:none"}
+            remotes += [(f"remote.promisor.{key}", value) for key, value in partial.items()]
         sidecar = scratch or Sidecar.beside(checkout.root)
-        clone = cls(sidecar, str(checkout.git_folder), [*checkout.settings, origin], borrow=bool(scratch))
+        clone = cls(sidecar, str(checkout.git_folder), [*checkout.settings, *remotes], borrow=bool(scratch))
         clone.lfs_source = None if scratch else checkout.git_folder  # most scratch clones check nothing out
         if (excluded := checkout.git_folder / "info/exclude").exists():
             (clone.sidecar.clone / "info").mkdir(exist_ok=True)
@@ -118,7 +121,7 @@ class Clone:
         by_id = _OBJECT_ID.fullmatch(ref)
         with locks.held(self.sidecar.lock("git")):  # concurrent fetches fail
             refspec = ref if by_id else f"+{ref}:refs/tfdflow/fetched"
-            self.git(*QUIET_FETCH, "--update-shallow", "--", str(source), refspec, seconds=NETWORK_SECONDS)
+            self._fetch("--", str(source), refspec)
             if self.lfs_source:
                 lfs.share_objects(self.lfs_source, self.sidecar.clone)
             return ref if by_id else self.git("rev-parse", "refs/tfdflow/fetched")
@@ -126,13 +129,18 @@ class Clone:
     def fetch_commits(self, source: Path, commits: Iterable[str]) -> None:
         """Bring in whichever of them are not here yet. No ref moves."""
         asked = "".join(f"{commit}\n" for commit in dict.fromkeys(commits)).encode()
-        answers = self.git("cat-file", "--batch-check", stdin=asked).splitlines() if asked else []
+        here = self.git.with_env(GIT_NO_LAZY_FETCH="1")
+        answers = here("cat-file", "--batch-check", stdin=asked).splitlines() if asked else []
         if missing := [line.split()[0] for line in answers if line.endswith(" missing")]:
             with locks.held(self.sidecar.lock("git")):
-                wanted = "\n".join(missing).encode()
-                self.git(*QUIET_FETCH, "--update-shallow", "--stdin", "--", str(source), stdin=wanted)
+                self._fetch("--stdin", "--", str(source), stdin="\n".join(missing).encode())
         if self.lfs_source:
             lfs.share_objects(self.lfs_source, self.sidecar.clone)
+
+    def _fetch(self, *args: str, stdin: bytes = b"") -> None:
+        # A partial clone that is fetched from gets what it lacks only if it is told to. This one is the user's own.
+        git = self.git.with_env(GIT_NO_LAZY_FETCH="0")
+        git(*QUIET_FETCH, "--update-shallow", *args, stdin=stdin, seconds=NETWORK_SECONDS)
 
     def push_lfs(self, url: str, commit: str, ref: str, since: str) -> str | None:
         """Upload the LFS objects of `since..commit`, as the pre-push hook would. Returns git's words on failure."""

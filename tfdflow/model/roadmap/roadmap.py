@@ -92,7 +92,9 @@ class Roadmap:
         box = self._offset(task.line - 1) + len(task.text[:column].encode())
         width = len(task.text[column].encode())
         old = memoryview(self.data)  # Its slices are not copied.
-        done = replace(task, done=True, left_out="", cancelled=False, text=f"{task.text[:column]}x{task.text[column + 1 :]}")
+        done = replace(
+            task, done=True, left_out="", cancelled=False, text=f"{task.text[:column]}x{task.text[column + 1 :]}"
+        )
         return replace(
             self,
             data=b"".join([old[:box], b"x", old[box + width :]]),
