@@ -23,3 +23,16 @@ def workshop(tmp_path):
     yield make
     for each in made:
         each.power_cut()
+
+
+@pytest.fixture
+def enter(monkeypatch):
+    """Gives this process a workshop's environment, for tests that call the code directly."""
+
+    def enter(shop):
+        for name in os.environ.keys() - shop.env.keys():
+            monkeypatch.delenv(name)
+        for name, value in shop.env.items():
+            monkeypatch.setenv(name, value)
+
+    return enter

@@ -1,5 +1,4 @@
 import itertools
-import os
 
 import anyio
 import pytest
@@ -42,14 +41,11 @@ class Bench:
 
 
 @pytest.fixture
-def bench(monkeypatch):
+def bench(enter):
     made = []
 
     def make(shop, **workspace):
-        for name in os.environ.keys() - shop.env.keys():
-            monkeypatch.delenv(name)
-        for name, value in shop.env.items():
-            monkeypatch.setenv(name, value)
+        enter(shop)
         made.append(Bench(shop, **workspace))
         return made[-1]
 

@@ -66,7 +66,7 @@ class Entries:
         number, text = self._split(box, parent)
         marked = parent is not None and self.form != "dotted" and text.startswith(ADDENDUM)
         tags = match[0] if self.form == "spec-kit" and (match := _TAGS.match(text)) else ""
-        title = title_of(text.removeprefix(ADDENDUM if marked else tags))
+        title = title_of(unstruck(text.removeprefix(ADDENDUM if marked else tags)))
         if self.form == "plain" and title and (marked or not parent):
             number = self._unique("task", title)
         if number:

@@ -50,8 +50,8 @@ def marker_above(section: Section) -> Marker | None:
 
 
 def unstruck(text: str) -> str:
-    """The text without the marks that strike out its start, where they would hide its id."""
-    struck = _STRUCK.match(text)
+    """A struck-out task as it read before, so that it keeps its id."""
+    struck = _STRUCK.match(text) if _is_struck(text) else None
     return (struck["by_tildes"] or struck["by_tag"]) + text[struck.end() :] if struck else text
 
 
