@@ -15,6 +15,7 @@ def small_run(workshop, land):
     return shop
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("land", "seed", "power_cuts"), [("push", 1, 0), ("branch", 2, 0.3)])
 def test_a_crash_at_every_journal_write_and_ref_update_reaches_the_same_tree(workshop, land, seed, power_cuts):
     calm, shop = small_run(workshop, land), small_run(workshop, land)

@@ -90,7 +90,7 @@ class Week:
         self.do(self.rest, self.merge, self.squash, self.squash_in_own_words, self.rebase, self.cherry_pick)
         if taken := [path for path in self.waiting if path in self.files("main")]:
             self.waiting = {path: title for path, title in self.waiting.items() if path not in taken}
-            self.taken, self.before = taken, before
+            self.taken, self.before, self.taker = taken, before, self.git("rev-parse", "main")
             self.do(self.rest, self.push)
             self.do(self.rest, self.revert, self.amend_away, self.purge, self.polish)
         self.do(self.rest, self.reword, self.strike_out, self.shuffle)
@@ -131,8 +131,8 @@ class Week:
         self.git("cherry-pick", log.split()[0])
 
     def revert(self):
-        is_merge = len(self.git("log", "-1", "--format=%P").split()) > 1
-        self.git("revert", "--no-edit", *(["-m1"] if is_merge else []), "HEAD")
+        is_merge = len(self.git("log", "-1", "--format=%P", self.taker).split()) > 1
+        self.git("revert", "--no-edit", *(["-m1"] if is_merge else []), self.taker)
 
     def amend_away(self):
         self.git("rm", "-q", self.chance.choice(self.taken))

@@ -151,6 +151,7 @@ def test_a_persons_push_is_kept_a_check_that_stays_red_parks_and_so_does_a_close
     shop.git("merge-base", "--is-ancestor", theirs, branch, at=shop.origin)
 
 
+@pytest.mark.sweep
 def test_a_crash_at_every_step_opens_one_request(on_forge):
     shop, forge = on_forge(merge="squash")
     forge.on_call = lambda *_: [forge.check(forge.head(number), "unit", "success") for number in forge.pulls]

@@ -110,6 +110,17 @@ def test_what_a_teammate_purged_from_the_remote_is_not_built_on(days):
     assert days.shop.files() == {"docs/roadmap.md", "long", "a", "mine", "theirs"}
 
 
+def test_what_the_remote_has_dropped_leaves_the_branch_even_when_the_sidecar_is_gone(days):
+    days.user("git clone -q ../origin.git ../other")
+    days.user("cd ../other; touch secret; git add -A; git commit -qm Oops; git push -q")
+    days.launch()
+    days.land("1.1.1", {"a": "a"})
+    days.user("git fetch -q; git push -qf")
+    shutil.rmtree(days.shop.sidecar)
+    days.launch()
+    assert days.waiting() == ["Build 1.1.1"]
+
+
 def test_a_conflict_that_the_user_settled_on_the_branch_stays_settled_and_brings_nothing_back(days):
     days.land("1.1.1", {"reverted": "a"})
     days.user("git merge --squash tfdflow/main; git commit -qm Day; git revert --no-edit HEAD")

@@ -34,6 +34,8 @@ class Base:
     name: str
     start: Start
     reflog: list[ReflogEntry]
+    upstream_was: list[str]
+    """Where the user's own fetches have seen the upstream. Read only if the sidecar has no last start."""
 
     def moves_since(self, earlier: Start | None) -> list[ReflogEntry]:
         """Newest first. With no earlier start, all that git remembers."""
@@ -65,7 +67,7 @@ class BaseReader:
         start = Start(
             commit=commit, local=local, upstream=upstream, dropped=dropped, last_move=next(iter(reflog), None)
         )
-        return Base(self._name, start, reflog)
+        return Base(self._name, start, reflog, upstream_was=[] if earlier else self._fetched_by_the_user())
 
     def _fetch_upstream(self, earlier: Start | None) -> str | None:
         if not self._url:
@@ -105,12 +107,15 @@ class BaseReader:
 
     def _dropped_upstream(self, local: str, upstream: str, earlier: Start | None) -> str | None:
         """The user's newest commit that the remote once had, if someone has since rewritten the remote."""
-        tracking = f"refs/remotes/{self._upstream_name}"
-        states = [tracking, *(move.commit for move in self._checkout.reflog(tracking))]
+        states = self._fetched_by_the_user()
         states += [earlier.upstream] if earlier and earlier.upstream else []
         shared = self._clone.git.ask("merge-base", local, upstream)
         once_there = set(self._checkout.git.rev_list(states, [shared]))
         return next((commit for commit in self._clone.git.rev_list([local], [upstream]) if commit in once_there), None)
+
+    def _fetched_by_the_user(self) -> list[str]:
+        tracking = f"refs/remotes/{self._upstream_name}"
+        return [tracking, *(move.commit for move in self._checkout.reflog(tracking))]
 
     def _combine(self, local: str, upstream: str, dropped: str | None, earlier: Start | None) -> str:
         clone, name, theirs = self._clone, self._name, self._upstream_name

@@ -72,7 +72,7 @@ class Rebuild:
         states = [start.local, start.upstream, earlier and earlier.commit]
         known = self._clone.git.rev_list([state for state in states if state], [start.commit])
         moves = [move.commit for move in self._base.moves_since(earlier)]
-        return {*known, *self._checkout.git.rev_list(moves, [start.local])}
+        return {*known, *self._checkout.git.rev_list([*moves, *self._base.upstream_was], [start.local])}
 
     def _untaken(self, work: list[Commit]) -> list[Commit]:
         if not work:
