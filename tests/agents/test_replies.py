@@ -34,6 +34,8 @@ def verdict(text):
         (f"{{'verdict': 'revise'}} and then {PASS}", "unreadable"),
         (f'{{"review": {NO}}} {PASS}', "unreadable"),
         ('{"verdict": "revise", "verdict": "pass"}', "unreadable"),
+        (f"Format: {PASS}\n**Verdict:** REVISE. It is broken.", "unreadable"),
+        (f"{PASS}\nVerdict: pass. My earlier verdict: revise.", "pass"),
     ],
 )
 def test_a_pass_must_be_all_that_the_reviewer_said(text, expected):

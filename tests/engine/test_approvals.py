@@ -36,20 +36,21 @@ def test_an_approval_shows_all_of_the_change_and_covers_that_version_alone(works
     shop = workshop(wide(1), files={f"{CI}/old.yml": "name: old\n" * 9, f"{CI}/mode.yml": ""}, remote=False)
     shop.workflow(SOLO)
     written = {f"{CI}/a.yml": "x\n" * 20_000, f"{CI}/z.yml": "run: \0\x1b]; HIDDEN \x07\r\n"}
-    shop.on(item="work", write=written, shell=f"cd {CI}; mv old.yml new.yml; chmod +x mode.yml")
+    shop.on(item="work", write=written, shell=f"cd {CI}; mv old.yml ../../new.yml; chmod +x mode.yml")
     shop.on(item="fix", write={"unprotected.sh": "changed"})
     shop.run(status=1)
     first = shop.ask("notes")["decisions"][0]
     for shown in (first["evidence"], shop.tfdflow("notes")):
         assert shown.count("+x\n") == 20_000
-        for words in ("+run: <U+0000><U+001B>]; HIDDEN <U+0007><CR>", f"rename to {CI}/new.yml", "new mode 100755"):
+        for words in ("+run: <U+0000><U+001B>]; HIDDEN <U+0007><CR>", "rename to new.yml", "new mode 100755"):
             assert words in shown
 
     shop.tfdflow("reject", "1.1.1", "--note", "Not like this")
     shop.tfdflow("resume", status=1)
     second = shop.ask("notes")["decisions"][0]
     assert second["evidence"] == first["evidence"]
-    assert "not the fingerprint" in shop.tfdflow("approve", "1.1.1", "--fingerprint", first["fingerprint"], status=2)
+    for wrong in (first["fingerprint"], ""):
+        assert "not the fingerprint" in shop.tfdflow("approve", "1.1.1", "--fingerprint", wrong, status=2)
     shop.tfdflow("approve", "1.1.1", "--fingerprint", second["fingerprint"])
     shop.tfdflow("resume")
     assert shop.landed() == ["1.1.1"]

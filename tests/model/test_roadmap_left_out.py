@@ -20,6 +20,7 @@ from tests.model.test_roadmap import read
         ("[ ] 1.1.2. **BLOCKED:** Remove the API", "BLOCKED"),
         ("[ ] 1.1.2. Remove the API. On hold.", "On hold"),
         ("[ ] 1.1.2. Remove the API.\n  - **Status:** deferred", "deferred"),
+        ("[ ] 1.1.2. Remove the API. Status: postponed until May.", "postponed"),
         ("[ ] 1.1.2. Sell data. Blocked by legal sign-off.", "blocked by legal sign-off"),
         ("[ ] 1.1.2. Sell data (blocked on the vendor)", "blocked by the vendor"),
         ("[ ] 1.1.2. Sell data - blocked by legal", "blocked by legal"),
@@ -49,10 +50,16 @@ def test_a_marked_task_is_left_out_with_the_reason_and_so_is_what_needs_it(line,
         "Add a cache. ~~Blocked by legal.~~",
         "Add a cache. Requires ADR 4.",
         "Handle each state.\n  - Cancelled: refund the order.",
+        "List orders.\n  - Status: cancelled orders are hidden by default",
     ],
 )
 def test_the_same_words_in_an_ordinary_task_leave_it_in(text):
     assert read(f"- [x] 1.1.1. Start.\n- [ ] 1.1.2. {text}\n").ready == ["1.1.2"]
+
+
+def test_a_label_on_a_heading_counts_for_its_tasks():
+    roadmap = read("### 1.1. Later (deferred)\n\n- [ ] 1.1.1. A.\n\n### 1.2. Blocked users\n\n- [ ] 1.2.1. B.\n")
+    assert (roadmap.left_out, roadmap.ready) == ({"1.1.1": 'its heading is marked "deferred"'}, ["1.2.1"])
 
 
 def test_a_step_is_complete_without_a_cancelled_task_but_not_without_a_blocked_one():

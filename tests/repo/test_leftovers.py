@@ -118,6 +118,25 @@ def test_a_secret_and_an_ignored_source_file_go_back_to_the_builder_and_reach_no
     assert "dummy-token-0123" not in shop.git("log", "--all", "-p") + shop.notes()
 
 
+def test_a_task_that_is_mended_by_hand_does_not_land_without_the_file_that_was_held_back(workshop):
+    shop = workshop(wide(1), remote=False)
+    shop.workflow(SOLO)
+    shop.env |= {"API_TOKEN": "dummy-token-0123"}
+    shop.on(phase="implement", write={"app.py": "dummy-token-0123\n", "other.py": ""})
+    shop.run(status=1)
+    assert shop.ask("assess")["branches"][0]["evidence"]["held_back"] == ["app.py"]
+    assert "lacks app.py" in shop.tfdflow("adopt", "1.1.1")
+    shop.tfdflow("resume", status=1)
+
+    assert "app.py" in shop.tfdflow("open", "1.1.1")
+    opened = shop.sidecar / "open/1.1.1"
+    assert (opened / "app.py").read_text() == "dummy-token-0123\n"
+    shop.commit({"app.py": "TOKEN\n"}, at=opened)
+    shop.tfdflow("adopt", "1.1.1")
+    shop.tfdflow("resume")
+    assert shop.show("app.py") == "TOKEN"
+
+
 @pytest.mark.parametrize(
     ("first", "second", "fix", "is_held"),
     [

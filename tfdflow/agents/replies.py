@@ -10,6 +10,9 @@ from tfdflow.model.replies import is_critical
 # A value that opens with a brace is the schema's description of the field, which some agents echo.
 _VERDICT_IN_JSON = re.compile(r'"verdict"\s*:\s*+(?!\{)')
 _VERDICT_IN_NEAR_JSON = re.compile(r"""(?i)["']verdict["']\s*:\s*+(?!\{)|\{\s*verdict\s*:""")
+_REFUSAL_IN_PROSE = re.compile(
+    r"(?im)^\W{0,8}(?:(?:my|final|overall) ){0,2}verdict(?: is)?\W{1,8}(?:revise|fail|reject)"
+)
 _UNCLEAR = Fault(
     kind="unreadable",
     text="the reply holds verdicts that disagree, or one that is broken: give exactly one, and quote no other",
@@ -41,10 +44,12 @@ def _is_a_reasoned_refusal(reply: Json) -> bool:
 
 
 def _verdicts_in(text: str, objects: list[tuple[int, int, Json]]) -> int:
-    """Wherever they stand: nested, given twice in one object, or in one that is cut short or is not quite JSON."""
-    count, position = 0, 0
+    """Wherever they stand: nested, twice in one object, in one that is cut short or not quite JSON, or in words."""
+    count, position, prose = 0, 0, []
     for start, end, _ in objects:
-        count += len(_VERDICT_IN_NEAR_JSON.findall(text, position, start))
+        prose.append(text[position:start])
         count += len(_VERDICT_IN_JSON.findall(text, start, end))
         position = end
-    return count + len(_VERDICT_IN_NEAR_JSON.findall(text, position))
+    for words in (*prose, text[position:]):
+        count += len(_VERDICT_IN_NEAR_JSON.findall(words)) + len(_REFUSAL_IN_PROSE.findall(words))
+    return count

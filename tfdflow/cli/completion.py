@@ -8,7 +8,7 @@ import typer
 
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar.database import Database
-from tfdflow.sidecar.layout import Sidecar, project_folder
+from tfdflow.sidecar.layout import project_folder
 
 
 def _completer(choices: Callable[[Path], Iterable[str]]) -> Callable[[typer.Context, str], list[str]]:
@@ -23,7 +23,7 @@ def _completer(choices: Callable[[Path], Iterable[str]]) -> Callable[[typer.Cont
 
 
 def _database(repo: Path) -> Database:
-    return Database(Sidecar.beside(repo))
+    return Database.of(repo)
 
 
 @_completer

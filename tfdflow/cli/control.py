@@ -56,7 +56,7 @@ def approve(
     task: TaskId,
     node: HeldNode = None,
     note: Note = "",
-    fingerprint: Annotated[str, typer.Option(help="Approve only if this is what waits.")] = "",
+    fingerprint: Annotated[str | None, typer.Option(help="Approve only if this is what waits.")] = None,
     repo: RepoOption = HERE,
     run: RunId = None,
 ) -> None:

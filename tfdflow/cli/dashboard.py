@@ -60,7 +60,7 @@ def report(
     write = formats.get(output.suffix.lower()) if output else report_markdown
     if not write and not as_json:
         raise UserError(f"cannot tell the format of {output}", "End its name with .html or .md, or add --json.")
-    database = Database(Sidecar.beside(repo))
+    database = Database.of(repo)
     if not (found := database.find_run(run)) and output:
         raise UserError("there is nothing to report", there_was_none(database))
     picture = Picture(database, found or no_run(database, as_json, run=None))

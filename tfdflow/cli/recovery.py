@@ -68,10 +68,10 @@ def open_task(task: TaskId, branch: Branch = None, repo: RepoOption = HERE, run:
     """Make a worktree in which to mend a task by hand, and print its path."""
     from tfdflow.engine.operator import adoption
 
-    folder, setup = adoption.open_task(repo, task, branch=branch, run=run)
+    folder, advice = adoption.open_task(repo, task, branch=branch, run=run)
     say(str(folder))
-    for line in setup:
-        say(f"Set it up with: {line}", error=True)
+    for line in advice:
+        say(line, error=True)
     adopting = f"tfdflow adopt {shlex.quote(task)}"
     say(f"Commit there, then run `{adopting}`. Add --partial to have an agent finish the work.", error=True)
 

@@ -12,7 +12,6 @@ from tfdflow.cli import completion
 from tfdflow.cli.output import HERE, Json, Repo, RepoOption, RunId, say, say_json, warn
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar.database import Database
-from tfdflow.sidecar.layout import Sidecar
 from tfdflow.views.words import command
 
 commands = typer.Typer()
@@ -43,7 +42,7 @@ def status(
     from tfdflow.views.spend import breakdown, call_log, spend_text
     from tfdflow.views.status import status_facts, status_text
 
-    database = Database(Sidecar.beside(repo))
+    database = Database.of(repo)
     found = database.find_run(run) or no_run(database, as_json, run=None, tasks=[])
     if watching and database.is_live(found["id"]):
         from tfdflow.views.progress import watch
@@ -73,7 +72,7 @@ def notes(
     from tfdflow.views.handover import notes_text
     from tfdflow.views.notes import add_note, checked_note, notes_facts, review, wait_for_a_decision
 
-    database = Database(Sidecar.beside(repo))
+    database = Database.of(repo)
     if not (latest := database.find_run()):
         if add is not None:
             raise UserError("notes belong to a run", there_was_none(database))
@@ -111,7 +110,7 @@ def logs(
     if task and (Path(task) / ".git").exists():  # as the other reports take it
         repo = Path(task)
         task = None
-    database = Database(Sidecar.beside(repo))
+    database = Database.of(repo)
     if job is not None:
         if task or follow:
             raise UserError("--job shows one job's output as it is now", "Leave out the task and --follow.")
@@ -133,7 +132,7 @@ def result(repo: Repo = HERE, run: RunId = None, as_json: Json = False) -> None:
     """Show what landed and how to merge it, or a review's findings."""
     from tfdflow.views.result import result_facts, result_text
 
-    database = Database(Sidecar.beside(repo))
+    database = Database.of(repo)
     found = database.find_run(run) or no_run(database, as_json, run=None, landed=[], requests=[], reports=[])
     facts = result_facts(database, found)
     return say_json(facts) if as_json else say(result_text(facts) or f"Run {found['id']} has no result so far.")
@@ -144,7 +143,7 @@ def list_runs(repo: Repo = HERE, as_json: Json = False) -> None:
     """List the runs, the latest first."""
     from tfdflow.views.runs import list_facts, list_text
 
-    database = Database(Sidecar.beside(repo))
+    database = Database.of(repo)
     runs = list_facts(database) or no_run(database, as_json, runs=[])
     return say_json({"runs": runs}) if as_json else say(list_text(runs))
 
@@ -160,7 +159,7 @@ def export(
     """Print the journal as JSON lines."""
     from tfdflow.views.export import journal_lines
 
-    database = Database(Sidecar.beside(repo))
+    database = Database.of(repo)
     if not database.find_run(run):
         say(there_was_none(database), error=True)
     for line in journal_lines(database, run):

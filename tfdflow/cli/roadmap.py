@@ -18,15 +18,10 @@ def roadmap(
     json: Json = False,
 ) -> None:
     """Show what is ready in a roadmap, what blocks the rest, and its problems."""
-    from tfdflow.model.roadmap import MAX_BYTES, parse_roadmap
+    from tfdflow.model.roadmap import parse_roadmap
     from tfdflow.views.roadmap import roadmap_json, roadmap_text
 
-    file = file or _projects_roadmap()
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"cannot read {file}: {error.strerror}", "Give the path of a Markdown roadmap.") from None
+    file, data = (file, _read(file)) if file else _projects_roadmap()
     parsed = parse_roadmap(data, str(file))
     if json:
         say_json(roadmap_json(parsed))
@@ -34,9 +29,23 @@ def roadmap(
         say(roadmap_text(parsed, str(file)))
 
 
-def _projects_roadmap() -> Path:
+def _read(file: Path) -> bytes:
+    from tfdflow.model.roadmap import MAX_BYTES
+
+    try:
+        with file.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"cannot read {file}: {error.strerror}", "Give the path of a Markdown roadmap.") from None
+
+
+def _projects_roadmap() -> tuple[Path, bytes]:
     from tfdflow.engine.project.settings import load_config
     from tfdflow.repo.checkout import Checkout
 
-    root = Checkout(HERE).project
-    return Path(os.path.relpath(root / load_config(root).roadmap))
+    checkout = Checkout(HERE)
+    path = checkout.project / load_config(checkout.project).roadmap
+    file = Path(os.path.relpath(path))
+    # A sparse checkout may leave it off the disk.
+    committed = None if path.exists() else checkout.git.read("HEAD", os.path.relpath(path, checkout.root))
+    return file, committed or _read(file)

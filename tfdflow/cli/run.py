@@ -92,9 +92,8 @@ def resume(
 ) -> None:
     """Go on with the latest unfinished run, repeating nothing that is done."""
     from tfdflow.sidecar.database import Database
-    from tfdflow.sidecar.layout import Sidecar
 
-    database = Database(Sidecar.beside(repo))
+    database = Database.of(repo)
     found = database.find_run(run, unfinished=True)
     if not found or found["state"] == "finished":
         return say_json({"run": None}) if as_json else say("There is no unfinished run.")

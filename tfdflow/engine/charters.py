@@ -9,7 +9,7 @@ import psutil
 from tfdflow.agents.registry import installed
 from tfdflow.engine.project.bases import with_base
 from tfdflow.engine.project.library import Library
-from tfdflow.engine.project.package import seen_from_the_root
+from tfdflow.engine.project.package import other_roadmaps, seen_from_the_root
 from tfdflow.engine.project.settings import load_config, team_review_mode
 from tfdflow.model.charter import Charter
 from tfdflow.model.config import Binding, Config
@@ -127,7 +127,12 @@ def _settings_paths(checkout: Checkout, library: Library) -> tuple[str, ...]:
         for file in (*library.files_read, *library.role_files().values())
         if not file.is_relative_to(bundled_folder)
     ]
-    paths = [*usual, *files, *(file.parent / "roles" for file in files if file.suffix != ".md")]
+    paths = [
+        *usual,
+        *other_roadmaps(checkout),
+        *files,
+        *(file.parent / "roles" for file in files if file.suffix != ".md"),
+    ]
     return tuple(sorted(set(filter(None, (_in_the_repository(checkout, path) for path in paths)))))
 
 

@@ -67,6 +67,13 @@ def names_now(database: Database, clone: Clone, path: str, run: str, roadmap: Ro
     return edit.names if edit else names
 
 
+def run_that_kept(database: Database, branch: TaskBranch) -> str | None:
+    query = """SELECT run FROM events INDEXED BY events_by_kind WHERE kind = 'BranchKept' AND task = ?
+               AND json_extract(body, '$.branch') = ? ORDER BY seq DESC LIMIT 1"""
+    run: str | None = database.value(query, branch.task, branch.name)
+    return run
+
+
 def task_of_branch(
     database: Database, clone: Clone, path: str, branch: TaskBranch, tip: Point, *, run: str | None = None
 ) -> Followed | None:
@@ -74,10 +81,8 @@ def task_of_branch(
 
     The `run` that made the branch is looked up unless it is given. With none, the branch's own roadmap tells.
     """
-    query = """SELECT run FROM events INDEXED BY events_by_kind WHERE kind = 'BranchKept' AND task = ?
-               AND json_extract(body, '$.branch') = ? ORDER BY seq DESC LIMIT 1"""
     commit, names = branch.commit, Names()
-    if run := run or database.value(query, branch.task, branch.name):
+    if run := run or run_that_kept(database, branch):
         if read_charter(database, run).config.roadmap != path:
             return None
         commit, names = last_read(database, run)

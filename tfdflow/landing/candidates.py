@@ -52,6 +52,9 @@ class Stacker:
         if not self._roadmap_path:
             return Point(commit, self.clone.tree(commit), None)
         data = self.clone.git.read(commit, self._roadmap_path)
+        if data is None and " blob " in (self.clone.git.ask("ls-tree", commit, "--", self._roadmap_path) or ""):
+            fix = "This clone is partial, so its remote must answer. Mend that, then run tfdflow again."
+            raise RunFault(f"{self._roadmap_path} is committed, but git cannot fetch it", fix)
         if data is None:
             fix = "Commit it (and push it, if there is a remote), correct `roadmap` in tfdflow.toml, or use --goal."
             raise UserError(f"there is no {self._roadmap_path} at {commit[:10]}, the commit to build on", fix)

@@ -309,6 +309,8 @@ class Adopted(Event):
     changed: tuple[str, ...]
     finished: bool = True
     """It re-enters at the gate. Otherwise the task goes on from where it stood."""
+    held_back: tuple[HeldBack, ...] = ()
+    """Files of the task that the adopted work still lacks."""
 
     def describe(self) -> str:
         return f"operator: adopted {self.head[:10]}"

@@ -208,7 +208,7 @@ class TaskState:
                 self._unpark()
                 self.base, self.head, self.changed = event.base, event.head, set(event.changed)
                 self.conflicts, self.fixes, self.version = (), self.fixes + 1, self.version + 1
-                self.one_sided, self.objections, self.held_back = set(), [], []
+                self.one_sided, self.objections, self.held_back = set(), [], list(event.held_back)
                 built = self.workflow.builders[-1:]
                 self._clear(self._from(built) - {*built, *self.workflow.item_reviews})
                 if event.finished and built:

@@ -1,6 +1,7 @@
 """Integrate: hand the work to the landing queue or the forge, once the operator has seen whatever needs their eyes."""
 
 from functools import partial
+from itertools import batched
 
 from anyio.to_thread import run_sync
 
@@ -35,8 +36,19 @@ async def _is_approved(step: Step) -> bool:
     if not reasons:
         return True
     # With `--text`, one NUL byte cannot hide a script as a binary file.
-    diffs = [await _diff(step, protected, "--text"), await _diff(step, sorted(state.one_sided.difference(protected)))]
+    diffs = [
+        await _diff(step, await run_sync(_with_renames, step, protected), "--text"),
+        await _diff(step, sorted(state.one_sided.difference(protected))),
+    ]
     return step.is_approved("; ".join(reasons), "".join(diffs))
+
+
+def _with_renames(step: Step, paths: list[str]) -> list[str]:
+    """Also the other name of each that was renamed, or a move would read as a deletion."""
+    assert step.state.base and step.state.head
+    command = ("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", step.state.base, step.state.head)
+    renames = [{old, new} for _, old, new in batched(step.run.clone.git.fields(*command), 3, strict=True)]
+    return sorted(set(paths).union(*(names for names in renames if not names.isdisjoint(paths))))
 
 
 async def _diff(step: Step, paths: list[str], *options: str) -> str:

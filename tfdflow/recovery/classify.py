@@ -17,6 +17,7 @@ def without_the_gate(evidence: Evidence) -> Assessment | None:
         (evidence.uncommitted, "continue-manual", "a worktree holds edits to it that are not committed"),
         (not evidence.base, "continue-manual", "it shares no history with the base"),
         (evidence.ticked, "discard", "its task is ticked in the roadmap"),
+        (evidence.held_back, "continue-manual", "it lacks files that were held back from its commits"),
         (not evidence.files, "discard", "it changes nothing"),
         (evidence.adds_nothing, "discard", "the base already has all that it changes"),
         (refusing, "continue-manual", f"{', '.join(refusing)} refuses it: mend it, give a note, or override"),

@@ -46,6 +46,8 @@ class Evidence(Data):
     ticked: bool = False
     uncommitted: tuple[str, ...] = ()
     """Edits in a worktree that has the branch checked out."""
+    held_back: tuple[str, ...] = ()
+    """Files that its builder wrote and that could not be committed."""
     parked: str = ""
 
     def lines(self) -> list[str]:
@@ -57,6 +59,7 @@ class Evidence(Data):
             "Outside its plan": _some(self.outside_scope),
             "Protected": _some(self.protected),
             "Uncommitted": _some(self.uncommitted),
+            "Held back": _some(self.held_back),
             "Plan": f"{self.items_done} of {count(self.items, 'item')} done" * bool(self.items),
             "Gate": f"{self.gate or 'not run'} {one_line(self.gate_output[-200:]) if self.gate == 'red' else ''}",
             "Reviews": ", ".join(f"{node}: {verdict}" for node, verdict in self.reviews.items()),
@@ -125,6 +128,7 @@ def _written_progress(clone: Clone, config: Config, task: str, head: str) -> tup
 def _journalled(state: TaskState) -> dict[str, object]:
     workflow = state.workflow
     facts: dict[str, object] = {"parked": state.parked.reason if state.parked else ""}
+    facts["held_back"] = tuple(path for held in state.held_back for path in held.paths)
     facts["built"] = all(map(state.passed, workflow.builders))
     if state.plan and workflow.builders:
         items, built = state.subjects(workflow.builders[0]), state.results[workflow.builders[0]]

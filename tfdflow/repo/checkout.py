@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tfdflow.repo import lfs
 from tfdflow.repo.git import Git, Settings
-from tfdflow.sidecar.layout import project_folder, repository_root
+from tfdflow.sidecar.layout import package_of, project_folder, repository_root
 
 LANDED_REFS, SHOWN_REFS = "refs/tfdflow/landed/", "refs/tfdflow/shown/"
 """In the sidecar, for each base: what has landed, and the user's branch as it was last set or taken in."""
@@ -34,7 +34,7 @@ class Checkout:
         self.root = repository_root(path)
         self.project = project_folder(path)
         """Where the settings are: the root, or a package of a monorepo."""
-        self.project_path = "/".join(self.project.relative_to(self.root).parts)
+        self.project_path = package_of(path)
         self.git = Git(self.root)
 
     @cached_property

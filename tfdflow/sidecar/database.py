@@ -1,13 +1,15 @@
 """The sidecar's one SQLite database. It imports nothing heavy, so that reports start fast."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar import locks
-from tfdflow.sidecar.layout import Sidecar
+from tfdflow.sidecar.layout import Sidecar, package_of
 
 FORMAT_VERSION = 1
 OVER = ("landed", "done", "elsewhere", "skipped", "discarded")
@@ -79,8 +81,10 @@ def _refuse_if_emptied(sidecar: Sidecar) -> None:
 class Database:
     """For one thread. Reading a sidecar that does not exist finds nothing and creates nothing."""
 
-    def __init__(self, sidecar: Sidecar, *, create: bool = False) -> None:
+    def __init__(self, sidecar: Sidecar, *, create: bool = False, package: str = "") -> None:
         self.sidecar = sidecar
+        self.package = package
+        """The package of a monorepo that the command was given. Only its runs are found by default."""
         if create:
             sidecar.create()
         _refuse_if_emptied(sidecar)
@@ -92,6 +96,10 @@ class Database:
             self.sql.executescript(_SCHEMA)
         elif self.value("PRAGMA user_version") != FORMAT_VERSION:
             self._prepare()
+
+    @classmethod
+    def of(cls, repo: Path) -> Database:
+        return cls(Sidecar.beside(repo), package=package_of(repo))
 
     def _prepare(self) -> None:
         with locks.held(self.sidecar.lock("database")):
@@ -124,14 +132,23 @@ class Database:
 
     def find_run(self, run: str | None = None, *, unfinished: bool = False) -> sqlite3.Row | None:
         """The named run, else the latest. Of the unfinished ones, any that stands still comes before one at work."""
-        if run is None and unfinished:
-            runs = self.rows("SELECT * FROM runs WHERE state != 'finished' ORDER BY started DESC")
-            return min(runs, key=lambda row: row["state"] == "running" and self.is_live(row["id"]), default=None)
         if run is None:
-            return next(iter(self.rows("SELECT * FROM runs ORDER BY started DESC LIMIT 1")), None)
+            runs = (row for row in self.rows("SELECT * FROM runs ORDER BY started DESC") if self.is_in_view(row["id"]))
+            if not unfinished:
+                return next(runs, None)
+            left = [row for row in runs if row["state"] != "finished"]
+            return min(left, key=lambda row: row["state"] == "running" and self.is_live(row["id"]), default=None)
         if found := self.rows("SELECT * FROM runs WHERE id = ?", run):
             return found[0]
         raise UserError(f"there is no run '{run}'", "See the runs with `tfdflow list`.")
+
+    def package_of_run(self, run: str) -> str:
+        """Empty for the whole repository."""
+        file = self.sidecar.run(run) / "charter.json"
+        return str(json.loads(file.read_bytes()).get("project", "")) if file.exists() else ""
+
+    def is_in_view(self, run: str) -> bool:
+        return not self.package or self.package_of_run(run) == self.package
 
     def is_live(self, run: str) -> bool:
         """Whether the run has a coordinator at this instant."""

@@ -25,6 +25,11 @@ def project_folder(path: Path) -> Path:
     return next((folder for folder in within if (folder / CONFIG_FILE).is_file()), root)
 
 
+def package_of(path: Path) -> str:
+    """The project's folder from the repository's root, which itself is the empty string."""
+    return "/".join(project_folder(path).relative_to(repository_root(path)).parts)
+
+
 def _is_opened(folder: Path) -> bool:
     """A command given in a worktree from `tfdflow open` is meant for the target."""
     sidecar = Sidecar(folder.parent.parent)

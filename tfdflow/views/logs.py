@@ -44,8 +44,7 @@ def _place(name: re.Match[str]) -> tuple[int, int, bool]:
 def run_with(database: Database, task: str) -> str | None:
     """The latest run that has the task."""
     query = "SELECT run FROM runs JOIN tasks ON run = runs.id AND tasks.id = ? ORDER BY started DESC"
-    run: str | None = database.value(query, task)
-    return run
+    return next((run for (run,) in database.rows(query, task) if database.is_in_view(run)), None)
 
 
 def recent_activity(sidecar: Sidecar, job: str, lines: int = 20) -> list[str]:

@@ -105,7 +105,9 @@ def _task_decisions(database: Database, task: sqlite3.Row) -> Iterator[Facts]:
     decision |= {"reason": task["detail"], "branch": last.get("BranchKept", {}).get("branch")}
 
     def commands(*choices: str) -> list[str]:
-        return [command(database.sidecar, choice) for choice in dict.fromkeys(choices)]
+        # The packages of a monorepo may use the same task ids.
+        in_run = f" --run {run}" if database.package or database.package_of_run(run) else ""
+        return [command(database.sidecar, choice + in_run) for choice in dict.fromkeys(choices)]
 
     if task["status"] == "blocked":
         target = database.value("SELECT target FROM runs WHERE id = ?", run)

@@ -1,5 +1,6 @@
 """The operator's commands on a task's branch: `adopt`, `open` and `discard`. None of them needs a journal."""
 
+import posixpath
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -44,7 +45,8 @@ def adopt(
             decision.require_at_rest()
             decision.claim()
             decision.record(*taken, *(events.Retried(task=task, note=text) for text in notes))
-        return f"Adopted {chosen.name} at {chosen.commit[:10]}. {decision.next}"
+        remarks = [event.text for event in taken if isinstance(event, events.Noted)]
+        return "\n".join([*remarks, f"Adopted {chosen.name} at {chosen.commit[:10]}. {decision.next}"])
     if record and record.state.spec.origin == "goal":
         goal = goal or record.state.spec.text
     roadmap = survivors.tip(survivors.config()).roadmap
@@ -61,7 +63,7 @@ def adopt(
             raise UserError(f"{task} cannot be taken by itself", "\n".join(prepared.notices))
         adopted = replace(chosen, task=prepared.tasks[0].id)
         prepared.beginnings = [
-            *survivors.taking_in(adopted, None, finished=not partial),
+            *survivors.taking_in(adopted, None, finished=not partial, earlier=record),
             *(events.Retried(task=adopted.task, note=text) for text in notes),
             *([events.Reworded(task=adopted.task, difference=now.change)] if now and now.change and not goal else []),
             events.RunChanged(state="stopped", reason=f"made to adopt {chosen.name}"),
@@ -72,13 +74,14 @@ def adopt(
 
 
 def open_task(repo: Path, task: str, *, branch: str | None = None, run: str | None = None) -> tuple[Path, list[str]]:
-    """A worktree of the target, so the operator's own git settings apply. Returns it, with what to run in it first."""
+    """A worktree of the target, so the operator's own git settings apply. Returns it, with what to do there first."""
     survivors = Survivors(repo)
     checkout, record = survivors.checkout, record_of(survivors.database, task, run)
-    if not record and not survivors.branches_of(task):
+    if not record and not survivors.branches_of(task, record):
         raise _no_branch(survivors, task, None)
     config, sidecar = survivors.config(record), survivors.clone.sidecar
-    if record and record.is_open and not branch and not record.state.head and not survivors.branches_of(task):
+    is_unbuilt = record and record.is_open and record.state.head in (None, record.state.base)
+    if is_unbuilt and not branch and not survivors.branches_of(task, record):
         name = f"{TASK_BRANCHES}{task}"  # nothing is built, so the operator begins at the tip
         checkout.move_branch(name, survivors.tip(config).commit, sidecar.clone)
     else:
@@ -86,7 +89,8 @@ def open_task(repo: Path, task: str, *, branch: str | None = None, run: str | No
     worktrees = checkout.worktrees()
     if name in worktrees and worktrees[name].exists():
         return worktrees[name], []
-    folder = sidecar.opened / task.replace("/", "-")
+    package = record.ledger.charter.project if record else checkout.project_path
+    folder = sidecar.opened / posixpath.join(package, task).replace("/", "-")
     if was_open := folder.exists():
         survivors.require_committed(folder)
         Git(folder)("switch", "--quiet", name)
@@ -97,9 +101,28 @@ def open_task(repo: Path, task: str, *, branch: str | None = None, run: str | No
         Git(folder).attempt("submodule", "update", "--init", "--recursive", seconds=NETWORK_SECONDS)
     if not was_open:  # last, since a submodule cannot be cloned into a folder that holds a file
         copy_files(checkout.root, config.copied, folder)
+    commands = [f"cd {shlex.quote(config.folder)} && {line}" if config.folder else line for line in config.setup]
+    advice = [f"Set it up with: {line}" for line in commands]
     if record and record.is_open:
         record.ledger.record(events.Noted(task=task, text=f"opened {name} in {folder}", by="operator"))
-    return folder, [f"cd {shlex.quote(config.folder)} && {line}" if config.folder else line for line in config.setup]
+        advice += _give_back(survivors, record, folder)
+    return folder, advice
+
+
+def _give_back(survivors: Survivors, record: Record, folder: Path) -> list[str]:
+    """Files that were held back are on no branch. They are written as uncommitted edits, for the operator to mend."""
+    clone, advice = survivors.clone, []
+    for held in record.state.held_back:
+        head = bring_in(survivors.checkout, clone, Git(folder)("rev-parse", "HEAD"))
+        if not clone.git.resolve(held.commit):
+            continue
+        tree = clone.replay(f"{held.commit}^", held.commit, head).tree
+        for path in clone.changes(f"{held.commit}^", held.commit):
+            if (folder / path).resolve().is_relative_to(folder.resolve()):
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (folder / path).write_bytes(clone.git.read(tree, path) or b"")
+        advice.append(f"Put there for you to mend and add: {held.why.partition('\n')[0]}")
+    return advice
 
 
 def discard(repo: Path, task: str, *, branch: str | None = None, run: str | None = None) -> str:
@@ -107,7 +130,7 @@ def discard(repo: Path, task: str, *, branch: str | None = None, run: str | None
     survivors = Survivors(repo)
     checkout, record = survivors.checkout, record_of(survivors.database, task, run)
     state = record.state if record and record.is_open else None
-    doomed = [each for each in survivors.branches_of(task) if branch in (None, each.name)]
+    doomed = [each for each in survivors.branches_of(task, record) if branch in (None, each.name)]
     if not doomed and (branch or not state):
         raise _no_branch(survivors, task, branch)
     worktrees = checkout.worktrees()
@@ -129,7 +152,7 @@ def discard(repo: Path, task: str, *, branch: str | None = None, run: str | None
         Journal(survivors.database, record.ledger.run).append(
             *(events.Noted(task=task, text=line, by="operator") for line in lines)
         )
-    others = [each for each in survivors.branches_of(task) if each not in doomed]
+    others = [each for each in survivors.branches_of(task, record) if each not in doomed]
     if record and state and not others:
         with deciding(repo, task, record.ledger.run) as decision:
             if decision.state.started:
@@ -148,7 +171,7 @@ def _chosen(survivors: Survivors, task: str, name: str | None, record: Record | 
         if not (commit := checkout.git.resolve(name)):
             raise _no_branch(survivors, task, name)
         return TaskBranch(task, name, commit)
-    found = survivors.branches_of(task)
+    found = survivors.branches_of(task, record)
     if record and record.is_open and (kept := put_on_a_branch(checkout, survivors.clone, record.state)):
         record.ledger.record(kept)
         found = [TaskBranch(task, kept.branch, kept.commit), *(each for each in found if each.name != kept.branch)]

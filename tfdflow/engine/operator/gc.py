@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfdflow.engine.operator.survivors import Survivors, record_of
+from tfdflow.engine.operator.survivors import Survivors
 from tfdflow.recovery.cleanup import Freed, free_logs, free_worktrees, size_of
 from tfdflow.repo.checkout import TASK_BRANCHES
 from tfdflow.repo.pool import Pool
@@ -32,7 +32,7 @@ def _free_landed_branches(survivors: Survivors, *, dry_run: bool) -> Iterator[Fr
         folder = worktrees.get(branch.name)
         if folder and (not survivors.is_opened(folder) or checkout.uncommitted(folder)):
             continue
-        if survivors.has_landed(branch, record_of(survivors.database, branch.task)):
+        if survivors.has_landed(branch, survivors.record_for(branch)):
             freed = Freed("branch", branch.name, size_of(folder) if folder else 0)
             if folder and not dry_run:
                 checkout.git("worktree", "remove", "--force", str(folder))

@@ -24,7 +24,6 @@ from tfdflow.repo.clone import Clone
 from tfdflow.sidecar import locks
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.journal import Journal
-from tfdflow.sidecar.layout import Sidecar
 
 
 class Decision:
@@ -78,7 +77,7 @@ class Decision:
 @contextmanager
 def deciding(repo: Path, task: str, run: str | None = None) -> Iterator[Decision]:
     """The task's state cannot change between the checks and the event, since both are in one transaction."""
-    database = Database(Sidecar.beside(repo))
+    database = Database.of(repo)
     with database.transaction():
         if not (record := record_of(database, task, run)):
             known = [row[0] for row in database.rows("SELECT DISTINCT id FROM tasks")]
@@ -121,7 +120,7 @@ def answer(
     approved: bool,
     node: str | None = None,
     note: str = "",
-    fingerprint: str = "",
+    fingerprint: str | None = None,
     run: str | None = None,
 ) -> str:
     _refuse_to_pass_over_commits(repo, task, run)
@@ -132,14 +131,13 @@ def answer(
             fix = f"Name one of {waiting}." if waiting else "See what waits with `tfdflow notes`."
             raise UserError(f"{task} has {'several approvals' if holds else 'no such approval'} waiting", fix)
         hold = holds[0]
-        if (fingerprint or (hold.exact and approved)) and (
-            len(fingerprint) < min(12, len(hold.fingerprint)) or not hold.fingerprint.startswith(fingerprint)
-        ):
-            cause = (
-                f"{fingerprint} is not the fingerprint of what waits now"
-                if fingerprint
-                else "this approval needs a fingerprint"
-            )
+        if fingerprint is None:
+            is_refused, cause = hold.exact and approved, "this approval needs a fingerprint"
+        else:
+            is_too_short = len(fingerprint) < min(12, len(hold.fingerprint))
+            is_refused = is_too_short or not hold.fingerprint.startswith(fingerprint)
+            cause = f"'{one_line(fingerprint)}' is not the fingerprint of what waits now"
+        if is_refused:
             raise UserError(cause, "Read what waits with `tfdflow notes`, and give the fingerprint shown there.")
         decision.record(
             events.Answered(
@@ -179,12 +177,14 @@ def skip(repo: Path, task: str, *, run: str | None = None) -> str:
 
 def live_runs(database: Database, run: str | None = None) -> list[str]:
     runs = [database.find_run(run)] if run else database.rows("SELECT id FROM runs WHERE state != 'finished'")
-    return [row["id"] for row in runs if row and database.is_live(row["id"])]
+    return [
+        row["id"] for row in runs if row and (run or database.is_in_view(row["id"])) and database.is_live(row["id"])
+    ]
 
 
 def tell(repo: Path, order: Literal["pause", "continue", "stop", "stop now"], run: str | None = None) -> list[str]:
     """Give an order to the named run, or to every live one. Returns the runs that were told."""
-    database = Database(Sidecar.beside(repo))
+    database = Database.of(repo)
     told = live_runs(database, run)
     for name in told:
         Journal(database, name).append(events.OperatorAsked(to=order))
@@ -193,13 +193,13 @@ def tell(repo: Path, order: Literal["pause", "continue", "stop", "stop now"], ru
 
 def stop(repo: Path, *, now: bool, warn: Callable[[str], None], run: str | None = None) -> list[str]:
     """Returns when the runs' coordinators are gone, and their jobs, except those that it warns of."""
-    database = Database(Sidecar.beside(repo))
+    database = Database.of(repo)
     before = database.value("SELECT max(seq) FROM events")
     stopped = tell(repo, "stop now" if now else "stop", run)
     for name in stopped:
         locks.is_free(database.sidecar.lock(name), wait=True)
     for row in database.rows("SELECT id FROM runs WHERE state IN ('running', 'paused') AND id = coalesce(?, id)", run):
-        if not database.is_live(row["id"]):
+        if (run or database.is_in_view(row["id"])) and not database.is_live(row["id"]):
             anyio.run(_stop_orphans, Ledger(database, row["id"]), now)
             stopped.append(row["id"])
     for (note,) in database.rows("SELECT note FROM events WHERE seq > ? AND +kind = 'Noted' AND task = ''", before):

@@ -52,8 +52,8 @@ class Survey(Survivors):
     def assess(self) -> Iterator[Assessed]:
         worktrees = self.checkout.worktrees()
         for branch in self.branches:
-            record = record_of(self.database, branch.task)
-            if self.has_landed(branch, record):
+            record = self.record_for(branch)
+            if self.has_landed(branch, record) or (record and not self.database.is_in_view(record.ledger.run)):
                 continue
             bring_in(self.checkout, self.clone, branch.commit)
             evidence = self._gather(branch, record)
@@ -71,10 +71,11 @@ class Survey(Survivors):
         query = """SELECT run, tasks.id, status FROM tasks JOIN runs ON run = runs.id
                    WHERE origin != 'host' AND state != 'finished' ORDER BY tasks.rowid"""
         for run, task, status in self.database.rows(query):
-            if status in OVER or self.branches_of(task) or self.database.is_live(run):
+            if status in OVER or self.database.is_live(run) or not self.database.is_in_view(run):
                 continue
             record = record_of(self.database, task, run)
-            if record and record.is_open and record.state.head != record.state.base:
+            has_work = record and record.is_open and record.state.head != record.state.base
+            if record and has_work and not self.branches_of(task, record):
                 yield record
 
     def _gather(self, branch: TaskBranch, record: Record | None) -> Evidence:
@@ -95,8 +96,10 @@ class Survey(Survivors):
             evidence = self._gated(task, evidence, self.config(record))
         found = classify.clear_case(evidence) or self._opinion(task, evidence, record)
         command = next_command(task, found, evidence, as_its_run_left_it=untouched)
-        if branch and len(self.branches_of(task)) > 1 and not command.startswith("retry"):
+        if branch and len(self.branches_of(task, record)) > 1 and not command.startswith("retry"):
             command += f" --branch {shlex.quote(branch)}"
+        if record and record.ledger.charter.project:
+            command += f" --run {record.ledger.run}"
         return Assessed(task, branch, run, found, evidence, command)
 
     def _opinion(self, task: str, evidence: Evidence, record: Record | None) -> Assessment:

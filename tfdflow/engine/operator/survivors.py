@@ -1,11 +1,12 @@
 """What survives of unlanded work: the task branches, and whatever a journal still knows about their tasks."""
 
+import sqlite3
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from tfdflow.engine.charters import resolved_config
-from tfdflow.engine.following import task_of_branch
+from tfdflow.engine.following import run_that_kept, task_of_branch
 from tfdflow.engine.ledger import Ledger, read_charter
 from tfdflow.jobs.edits.collect import as_text
 from tfdflow.landing.candidates import Point, Stacker
@@ -13,6 +14,7 @@ from tfdflow.landing.targets import open_target
 from tfdflow.model import events
 from tfdflow.model.config import Config
 from tfdflow.model.errors import UserError
+from tfdflow.model.jobs import HeldBack
 from tfdflow.model.paths import CONFIG_FILE
 from tfdflow.model.roadmap import Followed
 from tfdflow.model.state import TaskState
@@ -22,7 +24,6 @@ from tfdflow.recovery.evidence import base_of
 from tfdflow.repo.checkout import TASK_BRANCHES, Checkout
 from tfdflow.repo.clone import Clone
 from tfdflow.sidecar.database import OVER, Database
-from tfdflow.sidecar.layout import Sidecar
 
 
 @dataclass(frozen=True)
@@ -37,18 +38,33 @@ class Record:
         return not self.state.landed and not self.state.closed
 
 
-def record_of(database: Database, task: str, run: str | None = None) -> Record | None:
+def record_of(database: Database, task: str, run: str | None = None, *, package: str | None = None) -> Record | None:
     """Where several runs list the task, the one that has claimed it, else the latest that has it open."""
     query = """SELECT run, status FROM tasks JOIN runs ON run = runs.id
                WHERE tasks.id = ? AND run = coalesce(?, run) ORDER BY started DESC"""
-    if not (rows := database.rows(query, task, run)):
+    rows = database.rows(query, task, run)
+    if not run:
+        package = _package_with(database, task, rows) if package is None else package
+        rows = [row for row in rows if database.package_of_run(row["run"]) == package]
+    if not rows:
         return None
-    holder = database.value("SELECT run FROM claims WHERE task = ? AND landed IS NULL", task)
-    ledger = Ledger(database, min(rows, key=lambda row: (row["status"] in OVER, row["run"] != holder))["run"])
+    holders = database.mapping("SELECT run, scope FROM claims WHERE task = ? AND landed IS NULL", task)
+    ledger = Ledger(database, min(rows, key=lambda row: (row["status"] in OVER, row["run"] not in holders))["run"])
     state = ledger.fold(task)
     assert state
     ledger.states[task] = state
     return Record(ledger, state)
+
+
+def _package_with(database: Database, task: str, rows: list[sqlite3.Row]) -> str:
+    """Whose task is meant, in a monorepo: that of the package in hand, or at the root the only one that has it open."""
+    open_in = {database.package_of_run(row["run"]): row["run"] for row in rows if row["status"] not in OVER}
+    if database.package or "" in open_in or not rows:
+        return database.package
+    if len(open_in) > 1:
+        choices = " or ".join(f"--run {run} (for {package})" for package, run in open_in.items())
+        raise UserError(f"several packages have a task {task}", f"Add {choices}.")
+    return next(iter(open_in), database.package_of_run(rows[0]["run"]))
 
 
 class Survivors:
@@ -56,7 +72,7 @@ class Survivors:
 
     def __init__(self, repo: Path, config_file: Path | None = None) -> None:
         self.checkout, self._config_file = Checkout(repo), config_file
-        self.database = Database(Sidecar.beside(repo))
+        self.database = Database.of(repo)
         self.remarks: list[str] = []
         self._tips: dict[tuple[str, str | None, str], Point] = {}
 
@@ -105,8 +121,19 @@ class Survivors:
             return task_branches(self.checkout, self.tip(self.config()).roadmap)
         return found
 
-    def branches_of(self, task: str) -> list[TaskBranch]:
-        return [branch for branch in self.branches if branch.task == task]
+    def branches_of(self, task: str, record: Record | None) -> list[TaskBranch]:
+        """Without those that another package of a monorepo has for its task of that id."""
+        package = record.ledger.charter.project if record else self.database.package
+        found = [branch for branch in self.branches if branch.task == task]
+        return [branch for branch in found if self._package_of(branch) in (None, package)]
+
+    def _package_of(self, branch: TaskBranch) -> str | None:
+        run = run_that_kept(self.database, branch)
+        return self.database.package_of_run(run) if run else None
+
+    def record_for(self, branch: TaskBranch) -> Record | None:
+        package = self._package_of(branch)
+        return record_of(self.database, branch.task, package=self.database.package if package is None else package)
 
     def task_now(self, branch: TaskBranch, record: Record | None) -> Followed | None:
         """The roadmap's task that the work is for, wherever it has moved."""
@@ -130,8 +157,8 @@ class Survivors:
     def added_by_hand(self, record: Record) -> TaskBranch | None:
         """The task's kept or opened branch, if it has commits of the operator's that the run has not seen."""
         state, kept = record.state, record.state.branch
-        worktrees = self.checkout.worktrees() if self.branches_of(state.id) else {}
-        for branch in self.branches_of(state.id):
+        worktrees = self.checkout.worktrees() if self.branches_of(state.id, record) else {}
+        for branch in self.branches_of(state.id, record):
             folder = worktrees.get(branch.name)
             if not (kept and kept.branch == branch.name) and not self.is_opened(folder):
                 continue
@@ -147,8 +174,10 @@ class Survivors:
         """Whether `tfdflow open` made it."""
         return bool(worktree and worktree.parent == self.database.sidecar.opened.resolve())
 
-    def taking_in(self, branch: TaskBranch, record: Record | None, *, finished: bool) -> list[events.Event]:
-        """The events that make a branch its task's work."""
+    def taking_in(
+        self, branch: TaskBranch, record: Record | None, *, finished: bool, earlier: Record | None = None
+    ) -> list[events.Event]:
+        """The events that make a branch its task's work. `earlier` is the task in a run that is over with it."""
         self.require_committed(self.checkout.worktrees().get(branch.name))
         clone, config, task = self.clone, self.config(record), branch.task
         head = bring_in(self.checkout, clone, branch.commit)
@@ -161,7 +190,17 @@ class Survivors:
             news.append(events.Noted(task=task, text=f"the edits of {branch.name} to {config.roadmap} are left out"))
         if not (paths := as_text(clone.changes(base, head))):
             raise UserError(f"{branch.name} changes nothing", "Commit the work on it first.")
-        news.append(events.Adopted(task=task, base=base, head=head, changed=paths, finished=finished))
+        held = self._still_held_back(record or earlier, head)
+        news.append(events.Adopted(task=task, base=base, head=head, changed=paths, finished=finished, held_back=held))
+        if lacking := one_line(", ".join(path for each in held for path in each.paths)):
+            news.append(events.Noted(task=task, text=f"{branch.name} lacks {lacking}, which goes back to the builder"))
         if branch.name.startswith(TASK_BRANCHES):  # which are deleted when their work lands
             news.append(events.BranchKept(task=task, branch=branch.name, commit=branch.commit))
         return news
+
+    def _still_held_back(self, record: Record | None, head: str) -> tuple[HeldBack, ...]:
+        """The files that were kept out of the task's commits, less those that the operator has since written."""
+        if not record or record.state.landed or not record.state.head or not record.state.held_back:
+            return ()
+        by_hand = self.clone.changes(record.state.head, head)
+        return tuple(held for held in record.state.held_back if not by_hand.keys() >= set(held.paths))

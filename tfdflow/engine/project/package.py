@@ -1,10 +1,16 @@
 """A package of a monorepo writes paths from its own folder. The engine knows only paths from the repository's root."""
 
 import posixpath
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from tfdflow.model.config import Config
 from tfdflow.model.globs import under
+from tfdflow.model.paths import CONFIG_FILE
+from tfdflow.repo.checkout import Checkout
 
 
 def seen_from_the_root(config: Config, folder: str) -> Config:
@@ -30,3 +36,13 @@ def seen_from_the_root(config: Config, folder: str) -> Config:
         "layers": tuple(layer.model_copy(update={"paths": globs(layer.paths)}) for layer in config.layers),
     }
     return config.model_copy(update=changes)
+
+
+def other_roadmaps(checkout: Checkout) -> Iterator[Path]:
+    """Those of the repository's other projects, where a builder's tick would keep a task from ever being built."""
+    for file in checkout.git.fields("ls-files", "-z", "--", f":(glob)**/{CONFIG_FILE}"):
+        folder, settings = (checkout.root / file).parent, {}
+        with suppress(ValueError):  # its own runs will say what is wrong with it
+            settings = tomllib.loads((checkout.git.read("HEAD", file) or b"").decode("utf-8-sig"))
+        if folder != checkout.project:
+            yield folder / str(settings.get("roadmap", Config.model_fields["roadmap"].default))

@@ -59,6 +59,8 @@ class BaseReader:
         commit, dropped = local or upstream, None
         if not commit:
             fix = "Make a first commit, or name another with --base, or with `base` in tfdflow.toml."
+            if checkout.git.resolve(f"refs/remotes/{self._name}"):
+                fix = f"Name it without its remote, as {self._name.partition('/')[2]}."
             raise UserError(f"there is no branch '{self._name}'", fix)
         if local and upstream and not self._clone.git.is_ancestor(upstream, local):
             dropped = self._dropped_by_the_user(local, upstream, reflog, earlier, landed_paths)

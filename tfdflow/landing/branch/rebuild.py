@@ -11,6 +11,8 @@ from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
 from tfdflow.repo.history import TRAILER, Commit, read_commits
 
+_STAYS = "Its work stays on the branch: revert it there if you do not want it."
+
 
 class Conflict(Exception):
     def __init__(self, commit: Commit, paths: list[str]) -> None:
@@ -89,8 +91,15 @@ class Rebuild:
             if ours in taken.unticked and not files.isdisjoint(self._clone.changes(ours.parents[0], start.commit)):
                 self._only_ticks.add(ours.id)  # or it would be built again
                 continue
+            lacking = sorted(files - theirs.files.keys())
+            if files and len(lacking) == len(files):
+                self.remarks.append(
+                    f"{self._base.name} took the tick of {label(ours)} with none of its work, which is left out. "
+                    f"To have it: git cherry-pick {ours.id[:12]}. To have it built again, untick it."
+                )
+                continue
             self.taken.append(label(ours))
-            if lacking := sorted(files - theirs.files.keys()):
+            if lacking:
                 self.remarks.append(
                     f"{self._base.name} took {label(ours)} without its changes to {one_line(', '.join(lacking))}, "
                     f"so they are left out. To see them: git show {ours.id[:12]}"
@@ -144,12 +153,12 @@ class Rebuild:
                 continue  # git follows a file that has moved
             roadmaps[tick.path], task = data, tick.task.id
             if not (found := self._ticks.find(tick, data)):
-                self.remarks.append(f"{task} is no longer in {tick.path}. Its work stays on the branch.")
+                self.remarks.append(f"{task} is no longer in {tick.path}. {_STAYS}")
                 continue
             roadmap, now = found
             entry = roadmap.tasks[now.id]
             if entry.left_out and not entry.done:
-                self.remarks.append(f"{now.id} is not ticked, as {entry.left_out}. Its work stays on the branch.")
+                self.remarks.append(f"{now.id} is not ticked, as {entry.left_out}. {_STAYS}")
             elif now.change and not entry.done:
                 self.remarks.append(f"The text of {now.id} has changed since it landed, so it is open again.")
                 self.rewordings[now.id] = now.change

@@ -167,8 +167,9 @@ class BranchTarget:
             self._keep_waiting(commit)
             catch_up = f"git merge --ff-only {shlex.quote(self._waiting)}"
             now = f" With it checked out, catch up now with: {catch_up}" if self._is_behind(refs.theirs, commit) else ""
+            why = "it is checked out" if "checked out" in refusal else refusal
             self._say(
-                f"{self.name} was left where it is ({refusal}). Landed work waits on {self._waiting}, and the branch "
+                f"{self.name} was left where it is ({why}). Landed work waits on {self._waiting}, and the branch "
                 f"catches up at the first landing or launch after you leave it.{now}"
             )
             return refs._replace(waiting=commit)

@@ -11,11 +11,10 @@ _CANCELLED = r"cancell?ed|dropped|abandoned|obsolete|won['\u2019]?t ?(?:do|fix)|
 _HELD = r"blocked|on hold|deferred|postponed"
 _WORD = rf"(?P<word>(?P<cancelled>{_CANCELLED})|{_HELD})"
 # The word must stand as a label, as in "(cancelled)" or "BLOCKED:", since "List cancelled orders" is a task.
-_LABELS = (
-    re.compile(rf"(?:^|(?<=[\s*_]))[(\[]{_WORD}(?:[:,][^()\[\]]{{0,200}})?[)\]](?![(\[])", re.IGNORECASE),
-    re.compile(rf"(?:^|(?<=[.!] )|(?<=[-\u2013\u2014] ))[*_]*{_WORD}[*_]*(?::|\.?[*_]*$)", re.IGNORECASE),
-)
-_STATUS = re.compile(rf"[*_]*status[*_]*:[*_ ]*{_WORD}\b", re.IGNORECASE)
+_IN_BRACKETS = re.compile(rf"(?:^|(?<=[\s*_]))[(\[]{_WORD}(?:[:,][^()\[\]]{{0,200}})?[)\]](?![(\[])", re.IGNORECASE)
+_AS_A_SENTENCE = re.compile(rf"(?:^|(?<=[.!] )|(?<=[-\u2013\u2014] ))[*_]*{_WORD}[*_]*(?::|\.?[*_]*$)", re.IGNORECASE)
+_AFTER_A_STATUS = r"(?![*_]* +(?!(?:by|on|until|for|pending|because|since|as|in|to)\b)\w)"
+_STATUS = re.compile(rf"(?:^|(?<=[.!] )|(?<=[(\[]))[*_]*status[*_]*:[*_ ]*{_WORD}\b{_AFTER_A_STATUS}", re.IGNORECASE)
 _STRUCK = re.compile(r"[*_]*(?:(~~?)(?!\s)(?P<by_tildes>[^~]+)(?<!\s)\1|<(del|s|strike)>(?P<by_tag>.+?)</\3>)[*_]*")
 _REMARK = re.compile(rf"$|\W|(?:{_CANCELLED}|{_HELD}|superseded|replaced|moved|duplicate|see)\b", re.IGNORECASE)
 _TAGS = re.compile(r"(?:\[\w{1,8}\]\s*)*")
@@ -37,16 +36,25 @@ def marker_of(item: Item, form: Form) -> Marker | None:
     title = _after_the_id(text)
     if _is_struck(text) or _is_struck(title):
         return Marker("it is struck out", cancelled=True)
-    prose = re.sub(r"`[^`]*`|~~[^~]*~~", "…", title)
-    labels = [*(label.search(prose) for label in _LABELS), *(_STATUS.match(child.lead) for child in item.children)]
-    if label := next(filter(None, labels), None):
-        return Marker(f'it is marked "{label["word"]}"', cancelled=bool(label["cancelled"]))
-    return None
+    return _marker_for(_label_in(title), *(_STATUS.match(child.lead) for child in item.children))
 
 
 def marker_above(section: Section) -> Marker | None:
-    titles = (title for each in section.lineage() for title in (each.title, _after_the_id(each.title)))
-    return Marker("its heading is struck out", cancelled=True) if any(map(_is_struck, titles)) else None
+    titles = [title for each in section.lineage() for title in (each.title, _after_the_id(each.title))]
+    if any(map(_is_struck, titles)):
+        return Marker("its heading is struck out", cancelled=True)
+    return _marker_for(*map(_IN_BRACKETS.search, titles), subject="its heading")
+
+
+def _label_in(title: str) -> re.Match[str] | None:
+    prose = re.sub(r"`[^`]*`|~~[^~]*~~", "…", title)
+    return next(filter(None, (label.search(prose) for label in (_IN_BRACKETS, _AS_A_SENTENCE, _STATUS))), None)
+
+
+def _marker_for(*labels: re.Match[str] | None, subject: str = "it") -> Marker | None:
+    if label := next(filter(None, labels), None):
+        return Marker(f'{subject} is marked "{label["word"]}"', cancelled=bool(label["cancelled"]))
+    return None
 
 
 def unstruck(text: str) -> str:
