@@ -22,18 +22,14 @@ def _completer(choices: Callable[[Path], Iterable[str]]) -> Callable[[typer.Cont
     return complete
 
 
-def _database(repo: Path) -> Database:
-    return Database.of(repo)
-
-
 @_completer
 def runs(repo: Path) -> Iterable[str]:
-    return (row[0] for row in _database(repo).rows("SELECT id FROM runs ORDER BY started DESC"))
+    return (row[0] for row in Database.of(repo).rows("SELECT id FROM runs ORDER BY started DESC"))
 
 
 @_completer
 def tasks(repo: Path) -> Iterable[str]:
-    return (row[0] for row in _database(repo).rows("SELECT DISTINCT id FROM tasks"))
+    return (row[0] for row in Database.of(repo).rows("SELECT DISTINCT id FROM tasks"))
 
 
 @_completer

@@ -15,7 +15,7 @@ from tfdflow.model.charter import Charter
 from tfdflow.model.config import Binding, Config
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.errors import UserError
-from tfdflow.model.paths import CLAUDE_AGENTS, CONFIG_FILE, GUIDES, PROJECT_FOLDER, TEAM_FILE
+from tfdflow.model.paths import CONFIG_FILE, GUIDES, SETTINGS
 from tfdflow.repo.checkout import Checkout
 from tfdflow.sidecar.files import bundled
 
@@ -120,7 +120,7 @@ def draw_up(
 
 def _settings_paths(checkout: Checkout, library: Library) -> tuple[str, ...]:
     """Those that no fixed name covers: a workflow given by its path, the roles beside it, and what links lead to."""
-    usual = [checkout.project / name for name in (CONFIG_FILE, PROJECT_FOLDER, TEAM_FILE, CLAUDE_AGENTS, *GUIDES)]
+    usual = [checkout.project / name for name in (*SETTINGS, *GUIDES)]
     bundled_folder = bundled("workflows")
     files = [
         file

@@ -62,10 +62,8 @@ class PushTarget:
 
     def fetch_branch(self, branch: str) -> str | None:
         try:
-            return self._clone.fetch(self._fetch_url, f"refs/heads/{branch}")
+            return self._clone.fetch_branch(self._fetch_url, branch)
         except GitError as error:
-            if "couldn't find remote ref" in error.words:
-                return None
             raise remote_error(f"cannot fetch {self.remote}/{branch}", error.words) from None
 
     def push(self, commit: str, branch: str, expected: str, *, dry_run: bool = False) -> str | None:

@@ -4,5 +4,6 @@ CONFIG_FILE = "tfdflow.toml"
 PROJECT_FOLDER = ".tfdflow"
 TEAM_FILE = ".claude/team.md"
 CLAUDE_AGENTS = ".claude/agents"
+SETTINGS = (CONFIG_FILE, PROJECT_FOLDER, TEAM_FILE, CLAUDE_AGENTS)
 SKILL_FOLDERS = (".agents/skills", ".codex/skills", ".claude/skills")
 GUIDES = ("AGENTS.md", "CLAUDE.md")

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from tfdflow.model.charter import Charter
 from tfdflow.model.globs import literal, matching
-from tfdflow.model.paths import CLAUDE_AGENTS, CONFIG_FILE, GUIDES, PROJECT_FOLDER, SKILL_FOLDERS, TEAM_FILE
+from tfdflow.model.paths import CONFIG_FILE, GUIDES, PROJECT_FOLDER, SETTINGS, SKILL_FOLDERS
 from tfdflow.model.workflow import Workflow
 
 # At any depth, since each package of a monorepo may have its own. A link in place of a folder could lead anywhere.
-_SETTINGS = (CONFIG_FILE, PROJECT_FOLDER, ".tfd", TEAM_FILE, CLAUDE_AGENTS, *SKILL_FOLDERS)
-_FOLDERS_OF_SETTINGS = {name.partition("/")[0] for name in _SETTINGS if "/" in name}
+_AT_ANY_DEPTH = (*SETTINGS, ".tfd", *SKILL_FOLDERS)
+_FOLDERS_OF_SETTINGS = {name.partition("/")[0] for name in _AT_ANY_DEPTH if "/" in name}
 
 
 def hosts_own_files(charter: Charter) -> tuple[str, ...]:
@@ -21,7 +21,7 @@ def hosts_own_files(charter: Charter) -> tuple[str, ...]:
 
 def protected_among(paths: Collection[str], charter: Charter, workflow: Workflow) -> list[str]:
     """Those that the config protects and, whatever it says, all that tfdflow reads as settings or prompts."""
-    globs = [*(f"**/{name}" for name in _SETTINGS), *map(literal, (*GUIDES, *charter.settings_paths))]
+    globs = [*(f"**/{name}" for name in _AT_ANY_DEPTH), *map(literal, (*GUIDES, *charter.settings_paths))]
     # In small letters, since on macOS `.Claude/` is the same folder.
     settings = set(matching([glob.lower() for glob in globs], map(str.lower, paths)))
     settings.update(path.lower() for path in paths if path.lower().rpartition("/")[2] in _FOLDERS_OF_SETTINGS)

@@ -41,7 +41,8 @@ def _task_of(branch: str, roadmap: Roadmap | None) -> str | None:
 
 
 def bring_in(checkout: Checkout, clone: Clone, commit: str) -> str:
-    return commit if clone.git.resolve(commit) else clone.fetch(checkout.root, commit)
+    clone.fetch_commits(checkout.root, [commit])
+    return commit
 
 
 def put_on_a_branch(checkout: Checkout, clone: Clone, state: TaskState) -> BranchKept | None:

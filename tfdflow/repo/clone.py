@@ -126,6 +126,15 @@ class Clone:
                 lfs.share_objects(self.lfs_source, self.sidecar.clone)
             return ref if by_id else self.git("rev-parse", "refs/tfdflow/fetched")
 
+    def fetch_branch(self, url: str, branch: str) -> str | None:
+        """None if the remote has no such branch."""
+        try:
+            return self.fetch(url, f"refs/heads/{branch}")
+        except GitError as error:
+            if "couldn't find remote ref" in error.words:
+                return None
+            raise
+
     def fetch_commits(self, source: Path, commits: Iterable[str]) -> None:
         """Bring in whichever of them are not here yet. No ref moves."""
         asked = "".join(f"{commit}\n" for commit in dict.fromkeys(commits)).encode()

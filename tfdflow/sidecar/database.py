@@ -85,6 +85,7 @@ class Database:
         self.sidecar = sidecar
         self.package = package
         """The package of a monorepo that the command was given. Only its runs are found by default."""
+        self._packages: dict[str, str] = {}
         if create:
             sidecar.create()
         _refuse_if_emptied(sidecar)
@@ -132,23 +133,27 @@ class Database:
 
     def find_run(self, run: str | None = None, *, unfinished: bool = False) -> sqlite3.Row | None:
         """The named run, else the latest. Of the unfinished ones, any that stands still comes before one at work."""
+        if run is None and unfinished:
+            runs = self._in_view("SELECT * FROM runs WHERE state != 'finished' ORDER BY started DESC")
+            return min(runs, key=lambda row: row["state"] == "running" and self.is_live(row["id"]), default=None)
         if run is None:
-            runs = (row for row in self.rows("SELECT * FROM runs ORDER BY started DESC") if self.is_in_view(row["id"]))
-            if not unfinished:
-                return next(runs, None)
-            left = [row for row in runs if row["state"] != "finished"]
-            return min(left, key=lambda row: row["state"] == "running" and self.is_live(row["id"]), default=None)
+            return next(self._in_view("SELECT * FROM runs ORDER BY started DESC"), None)
         if found := self.rows("SELECT * FROM runs WHERE id = ?", run):
             return found[0]
         raise UserError(f"there is no run '{run}'", "See the runs with `tfdflow list`.")
 
     def package_of_run(self, run: str) -> str:
         """Empty for the whole repository."""
-        file = self.sidecar.run(run) / "charter.json"
-        return str(json.loads(file.read_bytes()).get("project", "")) if file.exists() else ""
+        if run not in self._packages:
+            file = self.sidecar.run(run) / "charter.json"
+            self._packages[run] = json.loads(file.read_bytes()).get("project", "") if file.exists() else ""
+        return self._packages[run]
 
     def is_in_view(self, run: str) -> bool:
         return not self.package or self.package_of_run(run) == self.package
+
+    def _in_view(self, query: str) -> Iterator[sqlite3.Row]:
+        return (row for row in self.rows(query) if self.is_in_view(row["id"]))
 
     def is_live(self, run: str) -> bool:
         """Whether the run has a coordinator at this instant."""

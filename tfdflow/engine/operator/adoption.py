@@ -8,6 +8,7 @@ from pathlib import Path
 from tfdflow.engine import launch, preflight
 from tfdflow.engine.operator.orders import deciding
 from tfdflow.engine.operator.survivors import Record, Survivors, record_of
+from tfdflow.jobs.edits.collect import held_files
 from tfdflow.jobs.workspace import copy_files
 from tfdflow.model import events
 from tfdflow.model.documents import did_you_mean
@@ -112,12 +113,12 @@ def open_task(repo: Path, task: str, *, branch: str | None = None, run: str | No
 def _give_back(survivors: Survivors, record: Record, folder: Path) -> list[str]:
     """Files that were held back are on no branch. They are written as uncommitted edits, for the operator to mend."""
     clone, advice = survivors.clone, []
+    head = bring_in(survivors.checkout, clone, Git(folder)("rev-parse", "HEAD"))
     for held in record.state.held_back:
-        head = bring_in(survivors.checkout, clone, Git(folder)("rev-parse", "HEAD"))
-        if not clone.git.resolve(held.commit):
+        if not (found := held_files(clone, held, head)):
             continue
-        tree = clone.replay(f"{held.commit}^", held.commit, head).tree
-        for path in clone.changes(f"{held.commit}^", held.commit):
+        tree, paths = found
+        for path in paths:
             if (folder / path).resolve().is_relative_to(folder.resolve()):
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 (folder / path).write_bytes(clone.git.read(tree, path) or b"")

@@ -20,7 +20,7 @@ from tfdflow.model.replies import Assessment
 from tfdflow.model.roadmap import Roadmap
 from tfdflow.model.text import one_line
 from tfdflow.recovery import classify
-from tfdflow.recovery.branches import TaskBranch, bring_in
+from tfdflow.recovery.branches import TaskBranch
 from tfdflow.recovery.evidence import Evidence, gather
 from tfdflow.sidecar.database import OVER
 
@@ -55,7 +55,6 @@ class Survey(Survivors):
             record = self.record_for(branch)
             if self.has_landed(branch, record) or (record and not self.database.is_in_view(record.ledger.run)):
                 continue
-            bring_in(self.checkout, self.clone, branch.commit)
             evidence = self._gather(branch, record)
             uncommitted = tuple(map(one_line, self.checkout.uncommitted(worktrees.get(branch.name))))
             if uncommitted or not (evidence.ticked and evidence.adds_nothing):

@@ -48,7 +48,7 @@ def record_of(database: Database, task: str, run: str | None = None, *, package:
         rows = [row for row in rows if database.package_of_run(row["run"]) == package]
     if not rows:
         return None
-    holders = database.mapping("SELECT run, scope FROM claims WHERE task = ? AND landed IS NULL", task)
+    holders = {row["run"] for row in database.rows("SELECT run FROM claims WHERE task = ? AND landed IS NULL", task)}
     ledger = Ledger(database, min(rows, key=lambda row: (row["status"] in OVER, row["run"] not in holders))["run"])
     state = ledger.fold(task)
     assert state
@@ -137,12 +137,9 @@ class Survivors:
 
     def task_now(self, branch: TaskBranch, record: Record | None) -> Followed | None:
         """The roadmap's task that the work is for, wherever it has moved."""
-        config = self.config(record)
-        tip, run = self.tip(config), record.ledger.run if record else None
+        config, run = self.config(record), record.ledger.run if record and record.is_open else None
         bring_in(self.checkout, self.clone, branch.commit)
-        return task_of_branch(
-            self.database, self.clone, config.roadmap, branch, tip, run=run if record and record.is_open else None
-        )
+        return task_of_branch(self.database, self.clone, config.roadmap, branch, self.tip(config), run=run)
 
     def has_landed(self, branch: TaskBranch, record: Record | None) -> bool:
         """Whether all of it is in work that landed. A squash hides that from git, so only the journal can tell."""
@@ -157,8 +154,9 @@ class Survivors:
     def added_by_hand(self, record: Record) -> TaskBranch | None:
         """The task's kept or opened branch, if it has commits of the operator's that the run has not seen."""
         state, kept = record.state, record.state.branch
-        worktrees = self.checkout.worktrees() if self.branches_of(state.id, record) else {}
-        for branch in self.branches_of(state.id, record):
+        branches = self.branches_of(state.id, record)
+        worktrees = self.checkout.worktrees() if branches else {}
+        for branch in branches:
             folder = worktrees.get(branch.name)
             if not (kept and kept.branch == branch.name) and not self.is_opened(folder):
                 continue

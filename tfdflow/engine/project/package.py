@@ -1,15 +1,17 @@
 """A package of a monorepo writes paths from its own folder. The engine knows only paths from the repository's root."""
 
 import posixpath
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from tfdflow.model.config import Config
+from tfdflow.model.documents import read_toml
+from tfdflow.model.errors import UserError
 from tfdflow.model.globs import under
 from tfdflow.model.paths import CONFIG_FILE
+from tfdflow.model.text import decode
 from tfdflow.repo.checkout import Checkout
 
 
@@ -42,7 +44,8 @@ def other_roadmaps(checkout: Checkout) -> Iterator[Path]:
     """Those of the repository's other projects, where a builder's tick would keep a task from ever being built."""
     for file in checkout.git.fields("ls-files", "-z", "--", f":(glob)**/{CONFIG_FILE}"):
         folder, settings = (checkout.root / file).parent, {}
-        with suppress(ValueError):  # its own runs will say what is wrong with it
-            settings = tomllib.loads((checkout.git.read("HEAD", file) or b"").decode("utf-8-sig"))
-        if folder != checkout.project:
-            yield folder / str(settings.get("roadmap", Config.model_fields["roadmap"].default))
+        if folder == checkout.project:
+            continue
+        with suppress(UserError):  # its own runs will say what is wrong with it
+            settings = read_toml(decode(checkout.git.read("HEAD", file) or b"", file), file)
+        yield folder / str(settings.get("roadmap", Config.model_fields["roadmap"].default))

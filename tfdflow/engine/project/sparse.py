@@ -6,22 +6,20 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from tfdflow.model.paths import CLAUDE_AGENTS, CONFIG_FILE, PROJECT_FOLDER, TEAM_FILE
+from tfdflow.model.paths import SETTINGS
 from tfdflow.repo.git import Git
-
-_SETTINGS = (CONFIG_FILE, PROJECT_FOLDER, TEAM_FILE, CLAUDE_AGENTS)
 
 
 @cache
 def with_sparse_settings(project: Path) -> Path:
     """The project's folder or, if some of its settings are only in git, a temporary one that holds them all."""
     git = Git(project)
-    listing = (git.ask("ls-files", "-t", "-z", "--", *_SETTINGS) or "").split("\0")
+    listing = (git.ask("ls-files", "-t", "-z", "--", *SETTINGS) or "").split("\0")
     if not (absent := [entry[2:] for entry in listing if entry[:1] == "S" and not (project / entry[2:]).exists()]):
         return project
     folder = Path(tempfile.mkdtemp(prefix="tfdflow-settings-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    for name in _SETTINGS:
+    for name in SETTINGS:
         if (project / name).exists():
             (folder / name).parent.mkdir(exist_ok=True)
             (project / name).copy(folder / name)

@@ -13,6 +13,7 @@ from tfdflow.model.jobs import HeldBack, Job, Outcome
 from tfdflow.model.replies import FIX
 from tfdflow.model.text import one_line
 from tfdflow.repo import elsewhere
+from tfdflow.repo.clone import Clone
 from tfdflow.repo.rescue import Patch, patch_options
 from tfdflow.repo.worktree import Worktree
 
@@ -24,13 +25,20 @@ _WITHOUT_THE_SECRET = (
 )
 
 
+def held_files(clone: Clone, held: HeldBack, onto: str) -> tuple[str, list[str]] | None:
+    """The tree of `onto` with the files that were held back, and their paths. None on any machine but their own."""
+    if not clone.git.resolve(held.commit):
+        return None
+    before = f"{held.commit}^"
+    return clone.replay(before, held.commit, onto).tree, list(clone.changes(before, held.commit))
+
+
 def put_back(job: Job, worktree: Worktree) -> None:
     """Give a builder the files that were held back from the task's commits, so that it can mend them."""
     for held in job.held_back:
-        if worktree.git.resolve(held.commit):  # it never leaves the machine on which it was made
-            merge = worktree.clone.replay(f"{held.commit}^", held.commit, job.commit)
-            paths = worktree.clone.changes(f"{held.commit}^", held.commit)
-            worktree.git.on_paths(paths, "restore", "--worktree", f"--source={merge.tree}")
+        if found := held_files(worktree.clone, held, job.commit):
+            tree, paths = found
+            worktree.git.on_paths(paths, "restore", "--worktree", f"--source={tree}")
 
 
 def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeholders: Sequence[str]) -> Outcome:

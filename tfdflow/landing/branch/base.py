@@ -75,10 +75,8 @@ class BaseReader:
         if not self._url:
             return None
         try:
-            return self._clone.fetch(self._url, f"refs/heads/{self._remote_branch}")
+            return self._clone.fetch_branch(self._url, self._remote_branch)
         except GitError as error:
-            if "couldn't find remote ref" in error.words:
-                return None
             words = error.words
         tracked = self._checkout.git.resolve(f"refs/remotes/{self._upstream_name}")
         seen = earlier.upstream if earlier else None
