@@ -7,12 +7,12 @@ from pathlib import Path
 import tomlkit
 
 from bench.project import commit_all
-from tfdflow.engine import launch
-from tfdflow.engine.ledger import Ledger, Standing
+from tfdflow.launch import prepare as launch
 from tfdflow.model import events
 from tfdflow.model.calls import Answer, Usage
 from tfdflow.model.jobs import Outcome, job_id
 from tfdflow.sidecar.journal import Journal
+from tfdflow.sidecar.stored_run import StoredRun, TaskStatus
 
 OPEN_TASKS = 3
 CALLS = (
@@ -47,19 +47,19 @@ def make_large_journal(repo: Path, jobs: int) -> None:
     tasks = [f"{n // 100 + 1}.{n // 10 % 10 + 1}.{n % 10 + 1}" for n in range(jobs // JOBS_PER_TASK + OPEN_TASKS)]
     landed = tasks[:-OPEN_TASKS]
     _commit_project(repo, tasks, set(landed))
-    with launch.prepare(launch.Request(repo)) as prepared:
-        workflow, commit = prepared.charter.workflow, prepared.site.tip.commit
+    with launch.prepare(launch.RunRequest(repo)) as prepared:
+        workflow, commit = prepared.settings.workflow, prepared.site.tip.commit
         prepared.tasks[:0] = [events.Task(id=task, title=f"Build part {task}", workflow=workflow) for task in landed]
-        limits = prepared.charter.config.limits.model_copy(update={"max_calls": 2 * jobs + 100})
-        config = prepared.charter.config.model_copy(update={"limits": limits})
-        prepared.charter = prepared.charter.model_copy(update={"config": config})
+        limits = prepared.settings.config.limits.model_copy(update={"max_calls": 2 * jobs + 100})
+        config = prepared.settings.config.model_copy(update={"limits": limits})
+        prepared.settings = prepared.settings.model_copy(update={"config": config})
         database = launch.begin(prepared)
     journal = Journal(database, prepared.id)
     with database.transaction():
         for task in landed:
             journal.append(*_life(prepared.id, task, commit))
         journal.append(events.RunChanged(state="stopped", reason="stopped by the operator"))
-    Ledger(database, prepared.id).publish(dict.fromkeys(landed, Standing("landed", commit[:10])))
+    StoredRun(database, prepared.id).publish(dict.fromkeys(landed, TaskStatus("landed", commit[:10])))
     database.sql.close()
 
 

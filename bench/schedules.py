@@ -2,8 +2,8 @@
 
 from bench.project import LIMITS, Graph, chain, heading, project, random_graph, real_graphs, row, wide
 from bench.scripts import Weather, least_effort
-from tfdflow.engine.scheduling.forecast import lower_bound
 from tfdflow.model.config import Limits
+from tfdflow.rules.forecast import lower_bound
 
 GRAPHS = {"wide": wide(16), "chain": chain(6), "mixed": wide(16) | chain(8), **real_graphs()}
 COLUMNS = "Graph", "Tasks", "Seconds", "Bound", "Ratio", "Calls a task", "Wasted calls", "Prompt a task", "Gate runs"

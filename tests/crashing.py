@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 
 import tfdflow.engine.coordinator
-import tfdflow.engine.launch
+import tfdflow.launch.prepare
 import tfdflow.views.launch
 import tfdflow.views.progress  # noqa: F401
 from tfdflow.cli.app import main

@@ -25,7 +25,7 @@ def test_every_link_leads_somewhere():
 
 
 def test_every_key_of_the_config_and_of_a_workflow_is_documented():
-    tables = [config.Config, config.Limits, config.Agent, config.Route, config.PullRequests, config.Executor]
+    tables = [config.Config, config.Limits, config.Agent, config.Route, config.PullRequests, config.ExecutorConfig]
     tables += [workflow.Workflow, workflow.Node]
     keys = {field.alias or name for table in tables for name, field in table.model_fields.items()}
     manual = "".join(PAGES.values())

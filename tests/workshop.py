@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import tomlkit
 
-from tfdflow.engine.project.settings import merged
+from tfdflow.project.settings import merged
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
 

@@ -7,7 +7,7 @@ import pytest
 from tests.agents.clis import AGENTS
 from tests.engine.projects import project
 from tests.workshop import PATIENCE
-from tfdflow.engine.project.starter import initialise
+from tfdflow.project.starter import initialise
 
 pytestmark = pytest.mark.agents
 

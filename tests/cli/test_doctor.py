@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tfdflow.engine.preflight.tools import programs
+from tfdflow.launch.preflight.tools import programs
 
 WRITER = "import re, sys; open('tfdflow-probe.txt', 'w').write(re.search(r'word (\\w+)', sys.stdin.read())[1])"
 

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from tests.engine.projects import project, write
-from tfdflow.engine.project.settings import load_config
-from tfdflow.engine.project.starter import SKILL_FILES, initialise
 from tfdflow.model.errors import UserError
+from tfdflow.project.settings import load_config
+from tfdflow.project.starter import SKILL_FILES, initialise
 
 OPEN = "- [ ] one\n"
 VENV = "python3 -m venv .venv && echo '*' > .venv/.gitignore"

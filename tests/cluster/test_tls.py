@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from tfdflow.jobs.temporal.cluster import Cluster
-from tfdflow.model.config import Executor
+from tfdflow.model.config import ExecutorConfig
 from tfdflow.model.errors import UserError
 
 pytestmark = pytest.mark.cluster
@@ -43,11 +43,13 @@ def test_both_sides_prove_who_they_are(server, tmp_path):
     async def check():
         front = await asyncio.start_server(relay, "127.0.0.1", 0, ssl=context)
         address = f"127.0.0.1:{front.sockets[0].getsockname()[1]}"
-        cluster = await Cluster.connect(Executor(temporal=address, tls_ca=ca, tls_cert=cert, tls_key=key), "project")
+        cluster = await Cluster.connect(
+            ExecutorConfig(temporal=address, tls_ca=ca, tls_cert=cert, tls_key=key), "project"
+        )
         assert await cluster.listed() == set()
         for lacking in ({"tls_ca": ca}, {"tls_cert": cert, "tls_key": key}):
             with pytest.raises(UserError, match="cannot reach"):
-                await Cluster.connect(Executor(temporal=address, **lacking), "project")
+                await Cluster.connect(ExecutorConfig(temporal=address, **lacking), "project")
         front.close()
 
     asyncio.run(check())

@@ -13,7 +13,7 @@ from temporalio.worker import Worker
 from tests.cluster.machines import BUILD_AND_LAND, Server, free_port, job_refs, start_worker, start_workers, worker_of
 from tests.workshop import PATIENCE, plan
 from tfdflow.jobs.temporal.cluster import Cluster
-from tfdflow.model.config import Executor
+from tfdflow.model.config import ExecutorConfig
 
 pytestmark = pytest.mark.cluster
 HOSTS_SECRET, WORKERS_SECRET = "only the host knows", "w0rkers-own-t0ken"
@@ -128,7 +128,7 @@ def test_every_worker_is_found_whichever_partition_it_polls(server):
         pass
 
     async def check():
-        cluster, names = await Cluster.connect(Executor(temporal=server.address), "many"), set("abcdefghijklmnop")
+        cluster, names = await Cluster.connect(ExecutorConfig(temporal=server.address), "many"), set("abcdefghijklmnop")
         async with AsyncExitStack() as stack:
             for name in names:
                 client = await Client.connect(server.address, identity=name)

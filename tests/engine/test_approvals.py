@@ -4,9 +4,9 @@ import pytest
 
 from tests.landing.test_queue import SOLO
 from tests.workshop import wide
-from tfdflow.engine.charters import draw_up, resolved_config
 from tfdflow.model.text import spelled_out
 from tfdflow.phases.protection import protected_among
+from tfdflow.project.run_settings import draw_up, resolved_config
 from tfdflow.repo.checkout import Checkout
 
 CI = ".github/workflows"
@@ -24,12 +24,20 @@ def test_every_file_of_settings_or_prompts_is_protected_whatever_the_config_says
     (shop.repo / "CLAUDE.md").symlink_to("notes/rules.md")
     enter(shop)
     checkout = Checkout(shop.repo)
-    charter = draw_up(checkout, resolved_config(checkout, shop.config_file), None, goal=True, config_file=None)
-    settings = [".claude", ".Claude/Team.md", ".claude/agents/x.md", ".agents/skills/x/SKILL.md", "app/tfdflow.toml"]
-    settings += ["app/.tfdflow/roles/x.md", "AGENTS.md", "notes/rules.md"]
-    settings += [] if asked_for else ["flows/mine.yaml", "flows/roles/engineer.md"]
-    paths = [*settings, "src/app.py", "notes/other.md", "docs/team.md"]
-    assert protected_among(paths, charter, charter.workflows[charter.workflow]) == sorted({*settings} - {*asked_for})
+    settings = draw_up(checkout, resolved_config(checkout, shop.config_file), None, goal=True, config_file=None)
+    paths_of_settings = [
+        ".claude",
+        ".Claude/Team.md",
+        ".claude/agents/x.md",
+        ".agents/skills/x/SKILL.md",
+        "app/tfdflow.toml",
+    ]
+    paths_of_settings += ["app/.tfdflow/roles/x.md", "AGENTS.md", "notes/rules.md"]
+    paths_of_settings += [] if asked_for else ["flows/mine.yaml", "flows/roles/engineer.md"]
+    paths = [*paths_of_settings, "src/app.py", "notes/other.md", "docs/team.md"]
+    assert protected_among(paths, settings, settings.workflows[settings.workflow]) == sorted(
+        {*paths_of_settings} - {*asked_for}
+    )
 
 
 def test_an_approval_shows_all_of_the_change_and_covers_that_version_alone(workshop):

@@ -3,9 +3,9 @@
 import re
 
 from tests.workshop import plan, wide
-from tfdflow.engine.scheduling.budget import Budget
 from tfdflow.model.config import Limits
 from tfdflow.model.events import Landed, Parked, Requested
+from tfdflow.rules.budget import Budget
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
 

@@ -6,16 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfdflow.engine.project.library import Library
-from tfdflow.engine.scheduling import forecast
-from tfdflow.engine.scheduling.decide import is_complete, next_steps, reason_to_park
-from tfdflow.engine.scheduling.slots import Slots
 from tfdflow.model import events
 from tfdflow.model.calls import Answer, Fault
 from tfdflow.model.config import Limits
 from tfdflow.model.globs import matching, may_overlap
 from tfdflow.model.jobs import Outcome
 from tfdflow.model.state import TaskState
+from tfdflow.project.library import Library
+from tfdflow.rules import forecast
+from tfdflow.rules.next_steps import is_complete, next_steps, reason_to_park
+from tfdflow.rules.slots import Slots
 
 ROADMAP = Library(None).workflow("roadmap")
 SEEDED = settings(derandomize=True, deadline=None, max_examples=150, database=None)

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.engine.projects import project, write
-from tfdflow.engine.project.settings import load_config, team_review_mode
 from tfdflow.model.errors import UserError
+from tfdflow.project.settings import load_config, team_review_mode
 
 USER = "home/tfdflow/config.toml"
 TEAM = """\

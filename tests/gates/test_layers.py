@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.engine.projects import project
-from tfdflow.gates.layers.lint import MAX_BYTES, default_layers, lint
+from tfdflow.layers.lint import MAX_BYTES, default_layers, lint
 from tfdflow.model.config import Layer
 from tfdflow.model.errors import UserError
 

@@ -12,12 +12,12 @@ from anyio.to_thread import run_sync
 
 from tests.cluster.machines import start_worker
 from tests.workshop import Workshop, until
-from tfdflow.engine.project.settings import load_config
 from tfdflow.engine.site import open_executor
 from tfdflow.jobs.processes import Processes
 from tfdflow.model.calls import Call
 from tfdflow.model.config import Agent
 from tfdflow.model.jobs import Diff, Job, Workspace
+from tfdflow.project.settings import load_config
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
 

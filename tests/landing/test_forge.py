@@ -5,8 +5,8 @@ import time
 import pytest
 
 from tests.landing.forge_server import Answer, ForgeServer, needs_gh
-from tfdflow.landing.forge import Forge, ForgeUnavailable, RateLimited
-from tfdflow.landing.gh import locate
+from tfdflow.forges.gh import locate
+from tfdflow.forges.github import Forge, ForgeUnavailable, RateLimited
 from tfdflow.model.errors import UserError
 
 pytestmark = [pytest.mark.anyio, needs_gh]

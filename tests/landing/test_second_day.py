@@ -8,10 +8,10 @@ import pytest
 
 from tests.landing.test_queue import SOLO
 from tests.workshop import roadmap, wide
-from tfdflow.engine.charters import resolved_config
 from tfdflow.engine.site import Site
 from tfdflow.landing.candidates import Change
 from tfdflow.model.errors import UserError
+from tfdflow.project.run_settings import resolved_config
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
 

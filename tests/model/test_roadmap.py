@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tfdflow.model.errors import UserError
-from tfdflow.model.roadmap import MAX_BYTES, parse_roadmap
+from tfdflow.sources.markdown import MAX_BYTES, parse_roadmap
 
 DOTTED = """\
 # Shop roadmap

@@ -6,7 +6,7 @@ import pytest
 
 from tests.model.test_roadmap import read
 from tfdflow.model.names import Names
-from tfdflow.model.roadmap import follow, with_tick
+from tfdflow.sources.markdown import follow, with_tick
 
 OLD = "- [ ] 1.1.1. Add a cache.\n  - Success: reads take 5 ms.\n- [ ] 1.1.2. Search by name. Requires 1.1.1.\n"
 

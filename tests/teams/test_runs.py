@@ -9,11 +9,11 @@ import yaml
 from tests.teams.support import WRITER, propose, stream
 from tests.wiki.support import broken, edit, record_query, start_wiki
 from tests.workshop import REVISE, plan
-from tfdflow.engine.operator import orders
 from tfdflow.model.calls import Answer
 from tfdflow.model.errors import UserError
 from tfdflow.model.jobs import Outcome
 from tfdflow.phases.work import attested
+from tfdflow.recovery import orders
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
 from tfdflow.wiki import log, store

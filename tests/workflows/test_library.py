@@ -3,14 +3,14 @@
 import pytest
 
 from tests.workshop import REVISE, plan
-from tfdflow.engine.charters import check_input, draw_up, resolved_config
-from tfdflow.engine.operator import orders
-from tfdflow.engine.project.library import Library
-from tfdflow.engine.scheduling.casting import binding_for
 from tfdflow.model.config import Config
 from tfdflow.model.errors import UserError
 from tfdflow.model.replies import WorkItem
+from tfdflow.project.library import Library
+from tfdflow.project.run_settings import check_input, draw_up, resolved_config
+from tfdflow.recovery import orders
 from tfdflow.repo.checkout import Checkout
+from tfdflow.rules.agents import binding_for
 
 TEAM_FILE = """## Routing
 - *.swift → apple

@@ -35,8 +35,8 @@ def tasks(repo: Path) -> Iterable[str]:
 @_completer
 def roadmap_tasks(repo: Path) -> Iterable[str]:
     """The open ones, as the checkout's own roadmap has them."""
-    from tfdflow.engine.project.settings import load_config
-    from tfdflow.model.roadmap import parse_roadmap
+    from tfdflow.project.settings import load_config
+    from tfdflow.sources.markdown import parse_roadmap
 
     file = repo / load_config(repo).roadmap
     return (task.id for task in parse_roadmap(file.read_bytes(), str(file)).tasks.values() if not task.done)
@@ -44,6 +44,6 @@ def roadmap_tasks(repo: Path) -> Iterable[str]:
 
 @_completer
 def workflows(repo: Path) -> Iterable[str]:
-    from tfdflow.engine.project.library import Library
+    from tfdflow.project.library import Library
 
     return Library(repo).workflow_files()

@@ -18,7 +18,7 @@ def stop(
     run: Annotated[str | None, typer.Option(metavar="ID", help="Default: every run.")] = None,
 ) -> None:
     """Let the jobs under way finish, and start no more. Returns when done."""
-    from tfdflow.engine.operator import orders
+    from tfdflow.recovery import orders
 
     stopped = orders.stop(repo, now=now, run=run, warn=warn)
     say(f"Stopped {', '.join(stopped)}. Go on with: tfdflow resume" if stopped else "No run is going.")
@@ -29,7 +29,7 @@ def pause(
     repo: Repo = HERE, run: Annotated[str | None, typer.Option(metavar="ID", help="Default: every run.")] = None
 ) -> None:
     """Start no more agent calls until `resume`, and keep the coordinator alive."""
-    from tfdflow.engine.operator import orders
+    from tfdflow.recovery import orders
 
     paused = orders.tell(repo, "pause", run)
     say(f"Paused {', '.join(paused)}. Go on with: tfdflow resume" if paused else "No run is going.")
@@ -46,7 +46,7 @@ def retry(
     run: RunId = None,
 ) -> None:
     """Give a parked task fresh rounds and retries."""
-    from tfdflow.engine.operator import orders
+    from tfdflow.recovery import orders
 
     say(orders.retry(repo, task, node=node, note=note, run=run))
 
@@ -61,7 +61,7 @@ def approve(
     run: RunId = None,
 ) -> None:
     """Approve what a task waits for."""
-    from tfdflow.engine.operator import orders
+    from tfdflow.recovery import orders
 
     say(orders.answer(repo, task, approved=True, node=node, note=note, fingerprint=fingerprint, run=run))
 
@@ -69,7 +69,7 @@ def approve(
 @commands.command()
 def reject(task: TaskId, node: HeldNode = None, note: Note = "", repo: RepoOption = HERE, run: RunId = None) -> None:
     """Send back what a task waits to have approved."""
-    from tfdflow.engine.operator import orders
+    from tfdflow.recovery import orders
 
     say(orders.answer(repo, task, approved=False, node=node, note=note, run=run))
 
@@ -83,7 +83,7 @@ def override(
     run: RunId = None,
 ) -> None:
     """Pass a review that refuses the work. Gates cannot be overridden."""
-    from tfdflow.engine.operator import orders
+    from tfdflow.recovery import orders
 
     say(orders.override(repo, task, node, why, run=run))
 
@@ -91,6 +91,6 @@ def override(
 @commands.command()
 def skip(task: TaskId, repo: RepoOption = HERE, run: RunId = None) -> None:
     """Leave a task, and what needs it, out of the run. Its branch stays."""
-    from tfdflow.engine.operator import orders
+    from tfdflow.recovery import orders
 
     say(orders.skip(repo, task, run=run))

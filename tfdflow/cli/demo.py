@@ -29,15 +29,15 @@ def demo(
     folder: Annotated[Path | None, typer.Argument(metavar="[FOLDER]", help="Default: a temporary one.")] = None,
 ) -> None:
     """Build a small project's roadmap with a scripted agent. It needs no account, and touches nothing of yours."""
-    from tfdflow.engine.launch import Request
-    from tfdflow.engine.preflight import check_git
-    from tfdflow.engine.project.demo import make_project
+    from tfdflow.launch.preflight import check_git
+    from tfdflow.launch.prepare import RunRequest
+    from tfdflow.project.demo import make_project
 
     check_git()
     repo = make_project(folder)
     say(_BEFORE)
     try:
-        start(Request(repo))
+        start(RunRequest(repo))
     except typer.Exit as ending:
         if ending.exit_code:
             raise

@@ -26,10 +26,10 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Check git, the gates' tools, the agents, push access and disk, as each launch does."""
-    from tfdflow.engine.launch import Request
-    from tfdflow.engine.preflight.doctor import diagnose
+    from tfdflow.launch.preflight.doctor import diagnose
+    from tfdflow.launch.prepare import RunRequest
 
-    checks = diagnose(Request(repo, config, workflow), warn, probe_everyone=probe)
+    checks = diagnose(RunRequest(repo, config, workflow), warn, probe_everyone=probe)
     failed, warnings = (sum(check.status == status for check in checks) for status in ("failed", "warning"))
     if as_json:
         say_json({"ok": not failed, "checks": list(map(asdict, checks))})

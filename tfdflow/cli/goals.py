@@ -27,12 +27,12 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Draft a reviewed roadmap from a goal and design documents."""
-    from tfdflow.engine.launch import Request
+    from tfdflow.launch.prepare import RunRequest
 
     text = f"Plan: {goal.strip()}" * bool(goal.strip())
     if text and doc:
         text += "\n\nDesign documents:" + "".join(f"\n- {_committed(repo, file)}" for file in doc)
-    start(Request(repo, config, workflow, goal=text), dry_run=dry_run, detach=detach, as_json=as_json)
+    start(RunRequest(repo, config, workflow, goal=text), dry_run=dry_run, detach=detach, as_json=as_json)
 
 
 def _committed(repo: Path, file: Path) -> str:
@@ -58,7 +58,7 @@ def map_repository(
     as_json: Json = False,
 ) -> None:
     """Write ARCHITECTURE.md, topic docs and an AGENTS.md index."""
-    from tfdflow.engine.launch import Request
+    from tfdflow.launch.prepare import RunRequest
 
     goal = (
         "Update the map of the repository\n\nCompare the existing map with the code. Change only what has become "
@@ -66,7 +66,7 @@ def map_repository(
         if update
         else "Map the repository"
     )
-    start(Request(repo, config, workflow, goal=goal), dry_run=dry_run, detach=detach, as_json=as_json)
+    start(RunRequest(repo, config, workflow, goal=goal), dry_run=dry_run, detach=detach, as_json=as_json)
 
 
 @commands.command()
@@ -83,8 +83,8 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Review a branch or a range of commits, and only report."""
-    from tfdflow.engine.launch import Request
+    from tfdflow.launch.prepare import RunRequest
 
     revisions = revisions or "HEAD"
-    request = Request(repo, config, workflow, goal=f"Review {revisions}\n\n{goal}", revisions=revisions)
+    request = RunRequest(repo, config, workflow, goal=f"Review {revisions}\n\n{goal}", revisions=revisions)
     start(request, dry_run=dry_run, detach=detach, as_json=as_json)

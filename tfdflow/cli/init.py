@@ -23,7 +23,7 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Write a tfdflow.toml from what the repository holds."""
-    from tfdflow.engine.project.starter import initialise
+    from tfdflow.project.starter import initialise
     from tfdflow.repo.checkout import Checkout
 
     checkout = Checkout(repo)

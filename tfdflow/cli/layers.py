@@ -20,12 +20,12 @@ def layers(
     frozen: Annotated[str | None, typer.Option("--layers-json", hidden=True)] = None,
 ) -> None:
     """Check that no lower layer imports a higher one."""
-    from tfdflow.engine.project.package import seen_from_the_root
-    from tfdflow.engine.project.settings import load_config
-    from tfdflow.gates.layers.lint import lint
+    from tfdflow.layers.lint import lint
     from tfdflow.model.config import Config
     from tfdflow.model.documents import validated
     from tfdflow.model.json_text import read_json
+    from tfdflow.project.package import seen_from_the_root
+    from tfdflow.project.settings import load_config
     from tfdflow.repo.checkout import Checkout
 
     checkout = Checkout(repo)

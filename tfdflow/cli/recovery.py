@@ -24,7 +24,7 @@ def assess(
     as_json: Json = False,
 ) -> None:
     """Say what each unlanded task branch is worth, and what to run next. Changes nothing."""
-    from tfdflow.engine.operator.survey import Survey
+    from tfdflow.recovery.survey import Survey
     from tfdflow.views.words import command, indented
 
     survey = Survey(repo, config, agent=not no_agent, gates=not no_gates, tell=warn)
@@ -58,7 +58,7 @@ def adopt(
     run: RunId = None,
 ) -> None:
     """Take in a surviving or hand-finished branch. It is gated and reviewed before it lands."""
-    from tfdflow.engine.operator import adoption
+    from tfdflow.recovery import adoption
 
     say(adoption.adopt(repo, task, branch=branch, partial=unfinished, note=note, goal=goal, config=config, run=run))
 
@@ -66,7 +66,7 @@ def adopt(
 @commands.command("open")
 def open_task(task: TaskId, branch: Branch = None, repo: RepoOption = HERE, run: RunId = None) -> None:
     """Make a worktree in which to mend a task by hand, and print its path."""
-    from tfdflow.engine.operator import adoption
+    from tfdflow.recovery import adoption
 
     folder, advice = adoption.open_task(repo, task, branch=branch, run=run)
     say(str(folder))
@@ -84,7 +84,7 @@ def discard(
     run: RunId = None,
 ) -> None:
     """Drop a task's work and delete its branch, so that a later run starts it afresh."""
-    from tfdflow.engine.operator import adoption
+    from tfdflow.recovery import adoption
 
     say(adoption.discard(repo, task, branch=branch, run=run))
 
@@ -97,7 +97,7 @@ def gc(
     as_json: Json = False,
 ) -> None:
     """Free idle worktrees and old logs. Unlanded work is never touched."""
-    from tfdflow.engine.operator.gc import collect
+    from tfdflow.recovery.gc import collect
 
     freed = list(collect(repo, days=days, dry_run=dry_run))
     size = sum(each.size for each in freed)

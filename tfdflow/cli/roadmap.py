@@ -18,7 +18,7 @@ def roadmap(
     json: Json = False,
 ) -> None:
     """Show what is ready in a roadmap, what blocks the rest, and its problems."""
-    from tfdflow.model.roadmap import parse_roadmap
+    from tfdflow.sources.markdown import parse_roadmap
     from tfdflow.views.roadmap import roadmap_json, roadmap_text
 
     file, data = (file, _read(file)) if file else _projects_roadmap()
@@ -30,7 +30,7 @@ def roadmap(
 
 
 def _read(file: Path) -> bytes:
-    from tfdflow.model.roadmap import MAX_BYTES
+    from tfdflow.sources.markdown import MAX_BYTES
 
     try:
         with file.open("rb") as stream:
@@ -40,7 +40,7 @@ def _read(file: Path) -> bytes:
 
 
 def _projects_roadmap() -> tuple[Path, bytes]:
-    from tfdflow.engine.project.settings import load_config
+    from tfdflow.project.settings import load_config
     from tfdflow.repo.checkout import Checkout
 
     checkout = Checkout(HERE)

@@ -10,9 +10,9 @@ from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, RunId, say, say_jso
 from tfdflow.model.errors import UserError
 
 if TYPE_CHECKING:
-    from tfdflow.engine.launch import Request
     from tfdflow.engine.site import Site
     from tfdflow.jobs.processes import Processes
+    from tfdflow.launch.prepare import RunRequest
     from tfdflow.sidecar.database import Database
 
 commands = typer.Typer()
@@ -43,18 +43,19 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Take the roadmap's open tasks, or one goal, to landed and gated commits."""
-    from tfdflow.engine.launch import Request
+    from tfdflow.launch.prepare import RunRequest
 
-    request = Request(repo, config, workflow, task or (), goal, base=base)
+    request = RunRequest(repo, config, workflow, task or (), goal, base=base)
     start(request, dry_run=dry_run, detach=detach, wait=wait, as_json=as_json)
 
 
 def start(
-    request: Request, *, dry_run: bool = False, detach: bool = False, wait: bool = False, as_json: bool = False
+    request: RunRequest, *, dry_run: bool = False, detach: bool = False, wait: bool = False, as_json: bool = False
 ) -> None:
-    from tfdflow.engine import launch, preflight
-    from tfdflow.engine.idle import bring_up_to_date
     from tfdflow.jobs.processes import Processes
+    from tfdflow.launch import preflight
+    from tfdflow.launch import prepare as launch
+    from tfdflow.launch.idle import bring_up_to_date
     from tfdflow.views.launch import launch_facts, launch_text
 
     processes = Processes()
@@ -71,7 +72,7 @@ def start(
             bring_up_to_date(prepared.site, warn)
         if dry_run or not prepared.tasks:
             raise typer.Exit(int(prepared.kept_by_others and not dry_run))
-        prepared.notices += preflight.check_launch(prepared.site, prepared.charter, warn)
+        prepared.notices += preflight.check_launch(prepared.site, prepared.settings, warn)
         lock = launch.take_over(prepared.site.clone.sidecar, prepared.id)
         database = launch.begin(prepared)
     if detach:
@@ -98,11 +99,12 @@ def resume(
     if not found or found["state"] == "finished":
         return say_json({"run": None}) if as_json else say("There is no unfinished run.")
 
-    from tfdflow.engine import launch, preflight
-    from tfdflow.engine.ledger import read_charter
     from tfdflow.jobs.processes import Processes
+    from tfdflow.launch import preflight
+    from tfdflow.launch import prepare as launch
     from tfdflow.model.events import Noted, OperatorAsked, RunChanged
     from tfdflow.sidecar.journal import Journal
+    from tfdflow.sidecar.stored_run import read_settings
 
     run = found["id"]
     journal = Journal(database, run)
@@ -119,7 +121,7 @@ def resume(
     try:
         site = launch.reopen(database, run, config, warn)
         if not locked:
-            notes = preflight.check_launch(site, read_charter(database, run), warn)
+            notes = preflight.check_launch(site, read_settings(database, run), warn)
             journal.append(RunChanged(state="running", reason="resumed"), *(Noted(text=text) for text in notes))
     except UserError as error:
         journal.append(RunChanged(state="paused", reason=str(error)))
@@ -172,27 +174,27 @@ def _coordinate(
     import anyio
 
     from tfdflow.engine.coordinator import Coordinator
-    from tfdflow.engine.ledger import Ledger
+    from tfdflow.sidecar.stored_run import StoredRun
     from tfdflow.views.progress import progress
     from tfdflow.views.result import result_facts
     from tfdflow.views.status import closing_text, status_facts
 
     gc.freeze()  # or the collector would go through all that was imported, again and again and at the exit
-    ledger = Ledger(database, run)
-    coordinator = Coordinator(site, ledger, processes, heard_from=heard_from, wait=wait)
+    stored = StoredRun(database, run)
+    coordinator = Coordinator(site, stored, processes, heard_from=heard_from, wait=wait)
     with (
         closing(processes),
         redirect_stdout(sys.stderr if as_json else sys.stdout),
         progress(database, run) as (show, tick),
     ):
-        ledger.listeners.append(show)
+        stored.listeners.append(show)
         coordinator.on_tick = tick
         ending = anyio.run(coordinator.coordinate)
     found = database.find_run(run)
     assert found
     facts = status_facts(database, found, ended=True)
     if as_json:
-        say_json(facts if ledger.charter.lands else facts | {"reports": result_facts(database, found)["reports"]})
+        say_json(facts if stored.settings.lands else facts | {"reports": result_facts(database, found)["reports"]})
     else:
         say("\n" + closing_text(database, facts))
     if ending.status == 2:

@@ -105,8 +105,8 @@ def confirm(fingerprint: str, repo: RepoOption = HERE, config: ConfigFile = None
 
 
 def _confirm_in_a_run(root: Path, fingerprint: str, as_json: bool) -> None:
-    from tfdflow.engine.operator import orders
     from tfdflow.model.events import Held
+    from tfdflow.recovery import orders
     from tfdflow.sidecar.database import OVER, Database
     from tfdflow.sidecar.layout import Sidecar
 
@@ -122,7 +122,7 @@ def _confirm_in_a_run(root: Path, fingerprint: str, as_json: bool) -> None:
 
 
 def installed(root: Path, config: Path | None) -> tuple[list[str], list[Path]]:
-    from tfdflow.engine.project.settings import load_config
+    from tfdflow.project.settings import load_config
     from tfdflow.teams.eligibility import available
 
     return available(load_config(root, config), root)

@@ -184,7 +184,7 @@ def _signed(actor_type: str, actor_id: str, at: str | None) -> tuple[Actor, date
 
 
 def _ask(root: Path, config: Path | None) -> Ask:
-    from tfdflow.engine.ask import ask
+    from tfdflow.project.ask import ask
 
     return partial(ask, root, config)
 

@@ -35,6 +35,6 @@ def worker(
     """Run the jobs of runs that use a Temporal server, until interrupted."""
     import anyio
 
-    from tfdflow.engine.enlisting import Offer, work
+    from tfdflow.launch.worker import Offer, work
 
     anyio.run(work, Offer(repo, slots, tuple(label or ()), temporal, config, name, folder, copy_from), say)

@@ -13,7 +13,7 @@ from tfdflow.sidecar.layout import project_folder
 from tfdflow.views.words import fitted
 
 if TYPE_CHECKING:
-    from tfdflow.engine.project.library import Library
+    from tfdflow.project.library import Library
 
 commands = typer.Typer()
 group = typer.Typer(help="List, show and check workflows.", no_args_is_help=True)
@@ -23,7 +23,7 @@ Project = Annotated[Path | None, typer.Option("--repo", help="The repository who
 
 def _library(repo: Path | None) -> Library:
     """Outside a repository there are still the built-in workflows."""
-    from tfdflow.engine.project.library import Library
+    from tfdflow.project.library import Library
 
     try:
         return Library(project_folder(repo or Path()))

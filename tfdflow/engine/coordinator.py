@@ -12,26 +12,26 @@ import anyio
 import structlog
 from anyio.to_thread import run_sync
 
-from tfdflow.engine.following import Edit, edit_since, last_read
-from tfdflow.engine.followups.assessing import Assessor
-from tfdflow.engine.followups.dispatch import FollowUps
-from tfdflow.engine.ledger import Ledger
-from tfdflow.engine.scheduling.scheduler import Halt, Scheduler
-from tfdflow.engine.selection import roadmap_task
+from tfdflow.engine.branches import keep_branch
+from tfdflow.engine.following import SourceEdit, edit_since, last_read
+from tfdflow.engine.notices import FollowUps
+from tfdflow.engine.scheduler import Halt, Scheduler
 from tfdflow.engine.site import Site, open_executor
 from tfdflow.gates.runner import Gates, jobs_of_gate
 from tfdflow.jobs.processes import Processes
 from tfdflow.landing.queue import Queue
 from tfdflow.landing.tip import Tip
+from tfdflow.launch.selection import roadmap_task
 from tfdflow.model import events
 from tfdflow.model.errors import UserError
-from tfdflow.model.roadmap import RoadmapTask
 from tfdflow.model.state import TaskState
 from tfdflow.phases.context import Run
-from tfdflow.recovery.branches import keep_branch
+from tfdflow.recovery.assessor import Assessor
 from tfdflow.sidecar import reserve
 from tfdflow.sidecar.database import OVER
 from tfdflow.sidecar.journal import Journal
+from tfdflow.sidecar.stored_run import StoredRun
+from tfdflow.sources.markdown import RoadmapTask
 
 INTERRUPTED = 130
 _AFTER_A_SYSTEM_ERROR = "The run is paused. Mend that (`tfdflow gc` frees disk), then run `tfdflow resume`."
@@ -42,29 +42,29 @@ WATCH_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Ending:
+class RunEnding:
     status: int
     reason: str = ""
 
 
 class Coordinator:
     def __init__(
-        self, site: Site, ledger: Ledger, processes: Processes, *, heard_from: int, wait: bool = False
+        self, site: Site, stored: StoredRun, processes: Processes, *, heard_from: int, wait: bool = False
     ) -> None:
         """`heard_from` is where the journal ended when the run's lock was taken: later orders are for this coordinator.
 
         With `wait`, the run stays alive while work waits for the operator.
         """
         self._heard_from = heard_from
-        self._site, self._ledger, self._processes, self._wait = site, ledger, processes, wait
+        self._site, self._stored, self._processes, self._wait = site, stored, processes, wait
         self.on_tick: Callable[[], None] = lambda: None
         self._looked = self._watched = time.monotonic()
         self._edits = ""
-        self._followed_commit, ledger.graph.names = last_read(ledger.database, ledger.run)
+        self._followed_commit, stored.graph.names = last_read(stored.database, stored.run)
         self._calls_seen: set[str] = set()
 
-    async def coordinate(self) -> Ending:
-        sidecar = self._ledger.database.sidecar
+    async def coordinate(self) -> RunEnding:
+        sidecar = self._stored.database.sidecar
         reserve.hold(sidecar)
         try:
             return await self._wire_and_drive()
@@ -72,15 +72,15 @@ class Coordinator:
             reserve.spend(sidecar)
             error = UserError(f"the system says: {_first(group)}", _AFTER_A_SYSTEM_ERROR)
             with suppress(OSError, sqlite3.Error):
-                Journal(self._ledger.database, self._ledger.run).append(
+                Journal(self._stored.database, self._stored.run).append(
                     events.RunChanged(state="paused", reason=str(error))
                 )
             raise error from None
 
-    async def _wire_and_drive(self) -> Ending:
-        site, ledger = self._site, self._ledger
-        config, database = ledger.charter.config, ledger.database
-        with (database.sidecar.run(ledger.run) / "diagnostics.jsonl").open("a") as diagnostics:
+    async def _wire_and_drive(self) -> RunEnding:
+        site, stored = self._site, self._stored
+        config, database = stored.settings.config, stored.database
+        with (database.sidecar.run(stored.run) / "diagnostics.jsonl").open("a") as diagnostics:
             processors: list[structlog.typing.Processor] = [
                 structlog.processors.TimeStamper("iso"),
                 structlog.processors.format_exc_info,
@@ -92,48 +92,48 @@ class Coordinator:
             async with AsyncExitStack() as stack:
                 try:
                     executor = await open_executor(
-                        stack, config, site.checkout, site.clone, self._processes, ledger.note
+                        stack, config, site.checkout, site.clone, self._processes, stored.note
                     )
                 except UserError as error:
-                    ledger.record(events.RunChanged(state="paused", reason=str(error)))
-                    return Ending(2, str(error))
-                self._tip = tip = Tip(site.target, site.stacker, site.tip, ledger.record)
-                gates = Gates(ledger.run, config, database, executor, ledger.record)
+                    stored.record(events.RunChanged(state="paused", reason=str(error)))
+                    return RunEnding(2, str(error))
+                self._tip = tip = Tip(site.target, site.stacker, site.tip, stored.record)
+                gates = Gates(stored.run, config, database, executor, stored.record)
                 queue = Queue(
-                    tip, gates, gates.at_once, ledger.record, lambda: self._scheduler.wake(), ledger.charter.lands
+                    tip, gates, gates.at_once, stored.record, lambda: self._scheduler.wake(), stored.settings.lands
                 )
-                ledger.load()
-                ledger.graph.read_roadmap = lambda: tip.point.roadmap
+                stored.load()
+                stored.graph.read_roadmap = lambda: tip.point.roadmap
                 self._run = Run(
-                    ledger.run, ledger.charter, site.checkout, site.clone, executor, queue, ledger.graph, ledger.record
+                    stored.run, stored.settings, site.checkout, site.clone, executor, queue, stored.graph, stored.record
                 )
-                self._scheduler = scheduler = Scheduler(self._run, ledger, site.read_at)
+                self._scheduler = scheduler = Scheduler(self._run, stored, site.read_at)
                 self._follow_ups = FollowUps(scheduler, self._processes)
                 self._assessor = Assessor(scheduler)
                 tip.on_foreign_move, scheduler.on_tick, scheduler.before_ending = self._sync, self._tick, self._goes_on
                 tip.on_outage = lambda: self._record_state("the remote answers again")
-                ledger.listeners.append(self._observe)
+                stored.listeners.append(self._observe)
                 try:
                     return await self._drive()
                 except BaseExceptionGroup as group:
                     structlog.get_logger().error("crashed", exc_info=True)
                     raise _first(group) from None
 
-    async def _drive(self) -> Ending:
-        ledger, run = self._ledger, self._run
-        open_jobs = [started.job for state in ledger.states.values() for started in state.open_jobs.values()]
+    async def _drive(self) -> RunEnding:
+        stored, run = self._stored, self._run
+        open_jobs = [started.job for state in stored.states.values() for started in state.open_jobs.values()]
         open_jobs += [job for gate in run.queue.gates.unfinished() for job in jobs_of_gate(run.config, gate.job)]
         await run.executor.release_all(run.id, but=open_jobs)
         going = [
             state
-            for state in ledger.states.values()
+            for state in stored.states.values()
             if not (state.parked or state.holds or state.closed or state.landed)
         ]
         run.queue.repairs = {state.id: set(state.repairing) for state in going if state.repairing}
         async with anyio.create_task_group() as group:
             self._scheduler.group = group
             group.start_soon(self._hear_signals)
-            for order in ledger.journal.orders_since(self._heard_from):
+            for order in stored.journal.orders_since(self._heard_from):
                 self._obey(order)
             await self._sync()
             self._assessor.catch_up()
@@ -150,10 +150,10 @@ class Coordinator:
             async for number in signals:
                 if number != signal.SIGHUP:  # a run outlives its terminal
                     now = number == signal.SIGTERM or self._scheduler.halt is not None
-                    self._ledger.record(events.OperatorAsked(to="stop now" if now else "stop"))
+                    self._stored.record(events.OperatorAsked(to="stop now" if now else "stop"))
 
     def _observe(self, event: events.Event) -> None:
-        scheduler, state = self._scheduler, self._ledger.states.get(event.task)
+        scheduler, state = self._scheduler, self._stored.states.get(event.task)
         if isinstance(event, events.OperatorAsked):
             self._obey(event.to)
         elif isinstance(event, events.JobStarted):
@@ -162,7 +162,7 @@ class Coordinator:
             scheduler.chore(keep_branch, self._run, state)  # the edits of the job that the skip cut short
         elif isinstance(event, events.JobFinished) and (event.outcome.answer.reply or {}).get("waits_for"):
             self._take_new_tasks()
-            self._ledger.graph.rank()
+            self._stored.graph.rank()
         elif isinstance(event, events.Landed) and state and state.spec.origin == "host":
             scheduler.chore(self._sync)
 
@@ -185,37 +185,37 @@ class Coordinator:
             change = events.RunChanged(state="paused", reason=f"waiting for the remote: {self._tip.outage}")
         else:
             change = events.RunChanged(state="running", reason=why_it_goes_on)
-        self._ledger.record(change)
+        self._stored.record(change)
 
     async def _sync(self) -> None:
         """Bring the tasks into line with a tip that this coordinator did not make, or whose roadmap has grown."""
-        ledger, graph, point = self._ledger, self._ledger.graph, self._tip.point
+        stored, graph, point = self._stored, self._stored.graph, self._tip.point
         edit = self._edit_of_the_roadmap()
-        going = [state for state in ledger.states.values() if not state.landed and not state.closed]
+        going = [state for state in stored.states.values() if not state.landed and not state.closed]
         # All of this happens before the first wait, so that no step reads the new roadmap by the old names.
         if edit:
             graph.names = edit.names
         landed = {state.id: commit for state in going if (commit := self._landing_that_got_through(state))}
         if edit:
             tasks = [state for state in going if state.spec.origin == "roadmap" and state.id not in landed]
-            ledger.retitle({state.id: entry.title for state in tasks if (entry := graph.entry(state.id))})
+            stored.retitle({state.id: entry.title for state in tasks if (entry := graph.entry(state.id))})
             news = [event for state in tasks for event in edit.news_for(state)]
-            ledger.record(events.RoadmapFollowed(commit=point.commit, ids=graph.names.ids), *news)
-        ledger.record(*(events.Landed(task=task, commit=commit) for task, commit in landed.items()))
+            stored.record(events.RoadmapFollowed(commit=point.commit, ids=graph.names.ids), *news)
+        stored.record(*(events.Landed(task=task, commit=commit) for task, commit in landed.items()))
         for state in going:
             if not state.landed and not state.closed and (closing := self._closing_for(state)):
                 await keep_branch(self._run, state)
-                ledger.record(closing)
+                stored.record(closing)
         self._take_new_tasks()
         graph.rank()
-        self._scheduler.look_at(*ledger.states)
+        self._scheduler.look_at(*stored.states)
 
-    def _edit_of_the_roadmap(self) -> Edit | None:
-        point, path = self._tip.point, self._ledger.charter.config.roadmap
+    def _edit_of_the_roadmap(self) -> SourceEdit | None:
+        point, path = self._tip.point, self._stored.settings.config.roadmap
         since, self._followed_commit = self._followed_commit, point.commit
         if not point.roadmap or since == point.commit:
             return None
-        return edit_since(self._site.clone, path, since, self._ledger.graph.names, point.roadmap)
+        return edit_since(self._site.clone, path, since, self._stored.graph.names, point.roadmap)
 
     def _landing_that_got_through(self, state: TaskState) -> str | None:
         if self._is_with_the_forge(state):
@@ -225,10 +225,10 @@ class Coordinator:
 
     def _is_with_the_forge(self, state: TaskState) -> bool:
         """Then the forge says when it has landed."""
-        return self._ledger.charter.config.land == "pr" and bool(state.landings) and not state.parked
+        return self._stored.settings.config.land == "pr" and bool(state.landings) and not state.parked
 
     def _closing_for(self, state: TaskState) -> events.Closed | None:
-        graph = self._ledger.graph
+        graph = self._stored.graph
         if not graph.roadmap or state.spec.origin != "roadmap":
             return None
         entry = graph.entry(state.id)
@@ -241,32 +241,32 @@ class Coordinator:
 
     def _take_new_tasks(self) -> None:
         """Those that the roadmap has gained, and the optional ones that a task of the run has come to need."""
-        ledger, graph, charter = self._ledger, self._ledger.graph, self._ledger.charter
+        stored, graph, settings = self._stored, self._stored.graph, self._stored.settings
         if not (roadmap := graph.roadmap):
             return
-        known = {row[0] for row in ledger.database.rows("SELECT id FROM tasks WHERE run = ?", ledger.run)}
-        known.update(charter.left_out)
+        known = {row[0] for row in stored.database.rows("SELECT id FROM tasks WHERE run = ?", stored.run)}
+        known.update(settings.left_out)
 
         def add(tasks: Iterable[RoadmapTask]) -> list[str]:
             specs = [
-                roadmap_task(t, charter, graph.names) for t in tasks if not t.done and t.id not in roadmap.left_out
+                roadmap_task(t, settings, graph.names) for t in tasks if not t.done and t.id not in roadmap.left_out
             ]
             new = {spec.id: spec for spec in specs if spec.id not in known}
             known.update(new)
-            ledger.record(*(events.TaskAdded(task=name, spec=spec) for name, spec in new.items()))
+            stored.record(*(events.TaskAdded(task=name, spec=spec) for name, spec in new.items()))
             return list(new)
 
-        if charter.takes_new_tasks:
+        if settings.takes_new_tasks:
             add(task for task in roadmap.tasks.values() if not task.optional)
         has_optional = any(task.optional for task in roadmap.tasks.values())
-        needing = [state.id for state in ledger.states.values() if not state.closed] if has_optional else []
+        needing = [state.id for state in stored.states.values() if not state.closed] if has_optional else []
         while needing:
             needs = (graph.entry(need) for task in needing for need in graph.open_needs(task))
             needing = add(entry for entry in needs if entry and entry.optional)
 
     def _tick(self) -> None:
         scheduler, now = self._scheduler, time.monotonic()
-        if scheduler.claimed and (claimed := self._ledger.claims.of_others()) != scheduler.claimed:
+        if scheduler.claimed and (claimed := self._stored.claims.of_others()) != scheduler.claimed:
             scheduler.look_at(*(claimed.keys() ^ scheduler.claimed.keys()))
             scheduler.claimed, self._looked = claimed, 0
         if now - self._looked > LOOK_SECONDS and not scheduler.halt:
@@ -286,11 +286,11 @@ class Coordinator:
                 {line.rpartition(" ")[0] for line in set(before.split("\n")) ^ set(self._edits.split("\n"))} - {""}
             )
             text = f"your checkout changed ({', '.join(paths[:5])}) during {', '.join(sorted(calls)[:5])}"
-            self._ledger.note(f"{text}; if that was not you, an agent left its worktree")
+            self._stored.note(f"{text}; if that was not you, an agent left its worktree")
 
     def _goes_on(self) -> bool:
         """Nothing can start now. Is there more to come?"""
-        scheduler, database = self._scheduler, self._ledger.database
+        scheduler, database = self._scheduler, self._stored.database
         scheduler.publish()
         if self._follow_ups.start_last_tasks():
             return True
@@ -307,33 +307,33 @@ class Coordinator:
             self._close_what_is_not_ours(claimed={})
         return self._wait and bool(unfinished)
 
-    def _end(self) -> Ending:
-        ledger, scheduler = self._ledger, self._scheduler
+    def _end(self) -> RunEnding:
+        stored, scheduler = self._stored, self._scheduler
         if not scheduler.halt:
             self._close_what_is_not_ours(scheduler.claimed)
-        scheduler.publish(*ledger.states)
+        scheduler.publish(*stored.states)
         left = [task for task, standing in scheduler.standings.items() if standing.status not in OVER]
         if scheduler.halt and (left or scheduler.halt.status == 2):
-            ending, state = Ending(scheduler.halt.status, scheduler.halt.reason), "stopped"
+            ending, state = RunEnding(scheduler.halt.status, scheduler.halt.reason), "stopped"
             state = "paused" if ending.status == 2 else state
         elif left:
-            ending, state = Ending(1, scheduler.refusal or "work waits for the operator"), "waiting"
+            ending, state = RunEnding(1, scheduler.refusal or "work waits for the operator"), "waiting"
         else:
             theirs = any(
-                s.closed and s.closed.how == "elsewhere" and not ledger.graph.is_done(s.id)
-                for s in ledger.states.values()
+                s.closed and s.closed.how == "elsewhere" and not stored.graph.is_done(s.id)
+                for s in stored.states.values()
             )
-            ending, state = Ending(1, "another run has some of the tasks") if theirs else Ending(0), "finished"
-        ledger.record(events.RunChanged.model_validate({"state": state, "reason": ending.reason}))
+            ending, state = RunEnding(1, "another run has some of the tasks") if theirs else RunEnding(0), "finished"
+        stored.record(events.RunChanged.model_validate({"state": state, "reason": ending.reason}))
         return ending
 
     def _close_what_is_not_ours(self, claimed: dict[str, str]) -> None:
         """Tasks that another run has, and whatever waits for those or for a task that the operator set aside."""
-        ledger, graph = self._ledger, self._ledger.graph
+        stored, graph = self._stored, self._stored.graph
         while True:
             closings = []
             for state in [
-                state for state in ledger.states.values() if not (state.closed or state.landed or state.head)
+                state for state in stored.states.values() if not (state.closed or state.landed or state.head)
             ]:
                 others = [other for need in graph.open_needs(state.id) if (other := graph.state(need))]
                 if state.id in claimed:
@@ -347,7 +347,7 @@ class Coordinator:
                     )
             if not closings:
                 return
-            ledger.record(*closings)
+            stored.record(*closings)
 
 
 def _first(error: BaseException) -> BaseException:

@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass
 
-from tfdflow.engine.ledger import read_charter
+from tfdflow.engine.branches import TaskBranch
 from tfdflow.landing.candidates import Point
 from tfdflow.model import events
 from tfdflow.model.errors import UserError
 from tfdflow.model.names import Names
-from tfdflow.model.roadmap import Followed, Roadmap, follow, parse_roadmap, without_ticks
 from tfdflow.model.state import TaskState
-from tfdflow.recovery.branches import TaskBranch
 from tfdflow.repo.clone import Clone
 from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.stored_run import read_settings
+from tfdflow.sources.markdown import Followed, Roadmap, follow, parse_roadmap, without_ticks
 
 
 @dataclass(frozen=True)
-class Edit:
+class SourceEdit:
     """What has become of a run's tasks since the run last read the roadmap."""
 
     old: Roadmap
@@ -49,7 +49,7 @@ def last_read(database: Database, run: str) -> tuple[str, Names]:
     return database.value("SELECT start FROM runs WHERE id = ?", run), Names()
 
 
-def edit_since(clone: Clone, path: str, commit: str, names: Names, new: Roadmap) -> Edit | None:
+def edit_since(clone: Clone, path: str, commit: str, names: Names, new: Roadmap) -> SourceEdit | None:
     """None if nothing but ticks has changed."""
     data = clone.git.read(commit, path)
     if data is None or without_ticks(data) == without_ticks(new.data):
@@ -58,7 +58,7 @@ def edit_since(clone: Clone, path: str, commit: str, names: Names, new: Roadmap)
         old = parse_roadmap(data, path)
     except UserError:  # a branch of the user's own may hold anything
         return None
-    return Edit(old, new, names, follow(old, new))
+    return SourceEdit(old, new, names, follow(old, new))
 
 
 def names_now(database: Database, clone: Clone, path: str, run: str, roadmap: Roadmap) -> Names:
@@ -83,7 +83,7 @@ def task_of_branch(
     """
     commit, names = branch.commit, Names()
     if run := run or run_that_kept(database, branch):
-        if read_charter(database, run).config.roadmap != path:
+        if read_settings(database, run).config.roadmap != path:
             return None
         commit, names = last_read(database, run)
     if not tip.roadmap or not (old_id := names.id_of(branch.task)):

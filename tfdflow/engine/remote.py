@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 
 import anyio
 
-from tfdflow.engine.ledger import read_charter
 from tfdflow.gates.runner import jobs_of_gate
 from tfdflow.jobs import temporal
 from tfdflow.jobs.executor import Executor
@@ -15,9 +14,10 @@ from tfdflow.model.errors import UserError
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
 from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.stored_run import read_settings
 
 
-def _remote(settings: config.Executor, checkout: Checkout) -> str:
+def _remote(settings: config.ExecutorConfig, checkout: Checkout) -> str:
     if not (remote := settings.remote or checkout.url_of(checkout.main_remote, pushing=True)):
         fix = "Set `remote` under [executor] to a git URL that every machine can push to."
         raise UserError("commits cannot reach the workers, as the repository has no remote", fix)
@@ -26,7 +26,7 @@ def _remote(settings: config.Executor, checkout: Checkout) -> str:
 
 @asynccontextmanager
 async def remote_executor(
-    settings: config.Executor, checkout: Checkout, clone: Clone, note: Callable[[str], None]
+    settings: config.ExecutorConfig, checkout: Checkout, clone: Clone, note: Callable[[str], None]
 ) -> AsyncIterator[Executor]:
     temporal.require_library()
     from tfdflow.jobs.temporal.cluster import Cluster
@@ -39,7 +39,7 @@ async def remote_executor(
 
 def fetch_output(database: Database, job: str) -> str | None:
     """Bring a remote job's whole output into its folder. Returns a warning if that cannot be done."""
-    sidecar, frozen = database.sidecar, read_charter(database, job.partition("/")[0]).config
+    sidecar, frozen = database.sidecar, read_settings(database, job.partition("/")[0]).config
     placements = filter(None, (placement_of(sidecar, part) for part in jobs_of_gate(frozen, job)))
     if not (wanted := [placement for placement in placements if not placement.output_is_here]):
         return None

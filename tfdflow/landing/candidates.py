@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from tfdflow.model.errors import RunFault, UserError, fault_in_files
-from tfdflow.model.roadmap import Roadmap, parse_roadmap
 from tfdflow.repo.clone import Clone
 from tfdflow.repo.git import GitError
+from tfdflow.sources.markdown import Roadmap, parse_roadmap
 
 
 @dataclass(frozen=True)

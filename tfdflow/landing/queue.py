@@ -13,14 +13,24 @@ from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
 from tfdflow.gates.runner import GateResult, Gates
-from tfdflow.landing.batches import Entry, Ruling, batches, gives_way, infer, served_by, set_apart, spare_batches, split
 from tfdflow.landing.candidates import Change, Obstacle, Point
 from tfdflow.landing.runs import GateRun, GateRuns
 from tfdflow.landing.tip import Tip
 from tfdflow.model.errors import RunFault
 from tfdflow.model.events import Noted
+from tfdflow.rules.batches import (
+    QueueEntry,
+    Ruling,
+    batches,
+    gives_way,
+    infer,
+    served_by,
+    set_apart,
+    spare_batches,
+    split,
+)
 
-Stack = dict[Entry, Point]
+Stack = dict[QueueEntry, Point]
 CONFIRMATIONS = 2
 """A tree must fail this often before anyone is blamed, so that a flaky gate costs no fix call."""
 LOCK_POLL_SECONDS = 0.1
@@ -42,7 +52,7 @@ class Queue:
         self.repairs: dict[str, set[str]] = {}
         """Oldest first: each task under repair, with the files in which others must let it land before them."""
         self.early_failures: dict[str, str] = {}
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, QueueEntry] = {}
         self._running = GateRuns(gates, slots, self._gate_ended)
         self._failures: dict[str, list[str]] = defaultdict(list)
         self._base_in_doubt = lands
@@ -58,7 +68,7 @@ class Queue:
         entry = self._entries.get(change.task)
         if not entry or entry.change != change or entry.wants != "seat":
             self._entries.pop(change.task, None)
-            entry = self._entries[change.task] = Entry(change, "check")
+            entry = self._entries[change.task] = QueueEntry(change, "check")
         entry.wants, entry.priority, entry.ruled = "land" if wants == "land" else "check", priority, anyio.Event()
         entry.due = time.monotonic() if wants == "land" else None  # most landings are cache hits
         if change.onto:
@@ -75,7 +85,7 @@ class Queue:
         return [task for task, entry in self._entries.items() if entry.due and abs(entry.due - now) < seconds]
 
     def preview(self, change: Change) -> None:
-        self._entries[change.task] = Entry(change, "preview")
+        self._entries[change.task] = QueueEntry(change, "preview")
         self.wake()
 
     def unseat(self, task: str) -> None:
@@ -156,7 +166,7 @@ class Queue:
             self._failures[key].append(result.output)
             self._break_up(entries, result.output)
 
-    def _break_up(self, entries: list[Entry], output: str) -> None:
+    def _break_up(self, entries: list[QueueEntry], output: str) -> None:
         for entry in split(entries, output):
             if entry.wants == "seat":  # it may be the culprit, and would then turn every later batch red
                 self.unseat(entry.change.task)
@@ -209,7 +219,7 @@ class Queue:
                 return None
         return wanted
 
-    async def _stack(self, entries: list[Entry], onto: Point) -> tuple[Stack, dict[Entry, Obstacle]]:
+    async def _stack(self, entries: list[QueueEntry], onto: Point) -> tuple[Stack, dict[QueueEntry, Obstacle]]:
         stack, obstacles = {}, {}
         for entry in entries:
             if onto.commit not in entry.candidates:
@@ -222,7 +232,7 @@ class Queue:
                 stack[entry] = onto = candidate
         return stack, obstacles
 
-    async def _clear(self, obstacles: dict[Entry, Obstacle], onto: Point) -> bool:
+    async def _clear(self, obstacles: dict[QueueEntry, Obstacle], onto: Point) -> bool:
         """Only a conflict with what has landed is a task's to repair. Says whether anything changed."""
         crowded_out = []
         for entry in [entry for entry in obstacles if entry.waits]:
@@ -307,7 +317,7 @@ class Queue:
             if stack and (key := self._key(stack)) not in self._failures and self.gates.evidence(key) is None:
                 self._start(list(stack.values())[-1], list(stack), "early")
 
-    def _start(self, point: Point, entries: list[Entry], purpose: str) -> None:
+    def _start(self, point: Point, entries: list[QueueEntry], purpose: str) -> None:
         if not self.draining:
             self._running.start(point, entries, purpose)
 
@@ -315,10 +325,10 @@ class Queue:
         self._locked_out = not self.tip.lock()
         return not self._locked_out
 
-    def _pass(self, entry: Entry, key: str, commit: str) -> None:
+    def _pass(self, entry: QueueEntry, key: str, commit: str) -> None:
         self._rule(entry, Ruling("green", self.gates.evidence(key) or "", commit))
 
-    def _rule(self, entry: Entry, ruling: Ruling) -> None:
+    def _rule(self, entry: QueueEntry, ruling: Ruling) -> None:
         if not self._is_queued(entry):
             return
         if ruling.result == "green" and not entry.change.onto:
@@ -334,10 +344,10 @@ class Queue:
     def _has_passed(self, point: Point) -> bool:
         return self.gates.evidence(self.gates.key(point.tree)) is not None
 
-    def _is_queued(self, entry: Entry) -> bool:
+    def _is_queued(self, entry: QueueEntry) -> bool:
         return self._entries.get(entry.change.task) is entry
 
-    def _reserved_before(self, entry: Entry) -> set[str]:
+    def _reserved_before(self, entry: QueueEntry) -> set[str]:
         reserved: set[str] = set()
         for task, paths in self.repairs.items():
             if task == entry.change.task:
@@ -345,6 +355,6 @@ class Queue:
             reserved |= paths
         return reserved
 
-    def _is_held(self, entry: Entry) -> bool:
+    def _is_held(self, entry: QueueEntry) -> bool:
         """A repaired task keeps its place: whatever could conflict with it again stays behind it."""
         return entry.wants != "check" and not entry.change.paths.isdisjoint(self._reserved_before(entry))

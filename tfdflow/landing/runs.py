@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from anyio.abc import TaskGroup
 
 from tfdflow.gates.runner import GateResult, Gates
-from tfdflow.landing.batches import Entry
 from tfdflow.landing.candidates import Point
 from tfdflow.model.errors import UserError
 from tfdflow.model.events import GateStarted
+from tfdflow.rules.batches import QueueEntry
 
 
 @dataclass(eq=False)
 class GateRun:
     started: GateStarted
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[QueueEntry] = field(default_factory=list)
     began: float = field(default_factory=time.monotonic)
     cancelled: bool = False
     result: GateResult | None = None
@@ -27,7 +27,7 @@ class GateRun:
         return self.started.key
 
     @property
-    def serves(self) -> list[Entry]:
+    def serves(self) -> list[QueueEntry]:
         """Those that it was started for, without those that ride along."""
         return [entry for entry in self.entries if entry.wants == self.started.purpose]
 
@@ -54,7 +54,7 @@ class GateRuns:
         for started in self._gates.unfinished():
             self._follow(GateRun(started))
 
-    def start(self, point: Point, entries: list[Entry], purpose: str) -> None:
+    def start(self, point: Point, entries: list[QueueEntry], purpose: str) -> None:
         key, tasks = self._gates.key(point.tree), tuple(entry.change.task for entry in entries)
         if key not in self and self.has_room:
             self._follow(GateRun(self._gates.announce(point.commit, key, tasks=tasks, purpose=purpose), entries))

@@ -7,8 +7,8 @@ from typing import Protocol
 
 import anyio
 
+from tfdflow.forges.github import Forge
 from tfdflow.landing.branch.target import BranchTarget
-from tfdflow.landing.forge import Forge
 from tfdflow.model.config import Config
 from tfdflow.model.errors import RunFault, Unreachable, UserError, is_network_trouble
 from tfdflow.repo.checkout import Checkout

@@ -103,7 +103,7 @@ class PullRequests(Declared):
     poll_seconds: Seconds = 30
 
 
-class Executor(Declared):
+class ExecutorConfig(Declared):
     temporal: str | None = None
     """`host:port` of a Temporal server. Without it, jobs run on this machine."""
     namespace: str = "default"
@@ -183,7 +183,7 @@ class Config(Declared):
     layers: tuple[Layer, ...] = ()
     """Lowest first. A lower layer may not import a higher one."""
     pull_requests: PullRequests = PullRequests()
-    executor: Executor = Executor()
+    executor: ExecutorConfig = ExecutorConfig()
 
     @model_validator(mode="before")
     @classmethod

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import networkx as nx
 
 from tfdflow.model.names import Names
-from tfdflow.model.roadmap import Roadmap, RoadmapTask
 from tfdflow.model.state import TaskState
+from tfdflow.sources.markdown import Roadmap, RoadmapTask
 
 
 class TaskGraph:

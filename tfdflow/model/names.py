@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, count
 
 from tfdflow.model.base import Data
-from tfdflow.model.roadmap import Followed
+from tfdflow.sources.markdown import Followed
 
 
 class Names(Data):

@@ -139,7 +139,7 @@ class Runtime(Data):
     behaviour: str
 
 
-class Evidence(Data):
+class Eligibility(Data):
     claim: str
     source: str
 
@@ -150,7 +150,7 @@ class Member(Data):
     previous: Profile | None
     """What the member's file says today, if there is one."""
     runtime: Runtime
-    eligibility: tuple[Evidence, ...]
+    eligibility: tuple[Eligibility, ...]
 
 
 class TeamProposal(Confirmable):

@@ -4,19 +4,20 @@ import re
 import textwrap
 from functools import partial
 
-from tfdflow.landing.batches import Ruling
 from tfdflow.landing.candidates import Change
 from tfdflow.model.events import Ruled
 from tfdflow.model.replies import Finding
-from tfdflow.model.roadmap import with_tick
 from tfdflow.model.state import TaskState
 from tfdflow.model.teams import Delivery
 from tfdflow.model.text import one_line, printable
-from tfdflow.phases import team, triage
 from tfdflow.phases.context import Step
 from tfdflow.phases.prompts import plan_text
 from tfdflow.repo.history import TRAILER
+from tfdflow.rules.batches import Ruling
+from tfdflow.sources.markdown import with_tick
+from tfdflow.teams import steps as team
 from tfdflow.teams.trace import recorded_files
+from tfdflow.triage import decisions as triage
 
 DELIVERY = "TFDFLOW_DELIVERY"
 """The variable of a host's task that holds the team's delivery which it records."""

@@ -14,10 +14,10 @@ from anyio.to_thread import run_sync
 from tfdflow.jobs.executor import Executor
 from tfdflow.landing.candidates import Point
 from tfdflow.landing.queue import Queue
-from tfdflow.model.charter import Charter
 from tfdflow.model.config import Agent, Config
 from tfdflow.model.events import Held
 from tfdflow.model.graph import TaskGraph
+from tfdflow.model.run_settings import RunSettings
 from tfdflow.model.state import Key, TaskState
 from tfdflow.model.text import spelled_out
 from tfdflow.model.workflow import Node
@@ -28,7 +28,7 @@ from tfdflow.repo.clone import Clone
 @dataclass
 class Run:
     id: str
-    charter: Charter
+    settings: RunSettings
     checkout: Checkout
     clone: Clone
     executor: Executor
@@ -45,7 +45,7 @@ class Run:
 
     @property
     def config(self) -> Config:
-        return self.charter.config
+        return self.settings.config
 
     @property
     def tip(self) -> Point:
@@ -65,7 +65,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Casting:
+class AgentChoice:
     """The agent chosen for a call."""
 
     name: str
@@ -80,7 +80,7 @@ class Step:
     state: TaskState
     name: str
     item: str
-    casting: Casting | None = None
+    choice: AgentChoice | None = None
     ready_at: float = field(default_factory=time.monotonic)
     waited_for: Literal["slot", "provider limit", "operator"] = "slot"
 

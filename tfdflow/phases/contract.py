@@ -27,14 +27,14 @@ def _name(heading: str) -> str:
 
 
 def check(step: Step, constraints: Sequence[str]) -> None:
-    known = [name for name in _sections(step.run.charter.contract) if name]
+    known = [name for name in _sections(step.run.settings.contract) if name]
     if known and (unknown := [heading for heading in constraints if _name(heading) not in known]):
         raise ValueError(f"constraints: '{unknown[0]}' is no section of the contract, which has {', '.join(known)}")
 
 
 def text_for(step: Step) -> str:
     """A plan that names no section leaves its builders all of them."""
-    state, contract = step.state, step.run.charter.contract
+    state, contract = step.state, step.run.settings.contract
     if not state.workflow.contract or step.node.phase not in _INTRODUCTIONS or step.node.reply == "brief":
         return ""
     plans = state.replies(name for name in state.workflow.order if state.workflow.nodes[name].plans)

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from anyio.to_thread import run_sync
 
-from tfdflow.landing.batches import Ruling
 from tfdflow.landing.candidates import Point
 from tfdflow.model.events import Closed, Ruled
 from tfdflow.model.replies import Finding
-from tfdflow.phases import triage
 from tfdflow.phases.change import change_of, record_ruling
 from tfdflow.phases.context import Step
 from tfdflow.phases.stacking import base_for
+from tfdflow.rules.batches import Ruling
+from tfdflow.triage import decisions as triage
 
 
 async def perform(step: Step) -> None:

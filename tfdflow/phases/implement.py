@@ -7,17 +7,17 @@ from tfdflow.model.events import HeadMoved
 from tfdflow.model.globs import literal, matching
 from tfdflow.model.jobs import HeldBack, Outcome
 from tfdflow.model.replies import FIX, Built, Finding, Handoff, WorkItem
-from tfdflow.model.roadmap import parse_roadmap
 from tfdflow.model.state import WHOLE_TASK
-from tfdflow.phases import team
 from tfdflow.phases.change import change_of
 from tfdflow.phases.context import Step
 from tfdflow.phases.prompts import item_text, plan_text, refusals_text
 from tfdflow.phases.protection import hosts_own_files
 from tfdflow.phases.stacking import base_for
-from tfdflow.phases.work import Order, finish, run_job
+from tfdflow.phases.work import Instructions, finish, run_job
 from tfdflow.repo.clone import RENAMED_FOLDER
 from tfdflow.repo.git import Git
+from tfdflow.sources.markdown import parse_roadmap
+from tfdflow.teams import steps as team
 
 ROADMAP = "$roadmap"
 """Stands for the configured roadmap in a node's `writes`."""
@@ -62,7 +62,7 @@ async def _move_to_the_tip(step: Step) -> None:
         step.record(HeadMoved, base=tip, head=head, conflicts=merge.conflicts)
 
 
-def _order(step: Step) -> Order:
+def _order(step: Step) -> Instructions:
     run, state = step.run, step.state
     data = {"plan": plan_text(state.plan)}
     directions = [f"The host will gate your work with: {'; '.join(run.config.gates)}" * bool(run.config.gates)]
@@ -90,7 +90,7 @@ def _order(step: Step) -> Order:
                 "A file that is binary, or that one side deleted or renamed, has no markers and holds one side only. "
                 f"Yours is in the commit {merge}^1, and what landed in {merge}^2."
             )
-    off_limits = hosts_own_files(run.charter)
+    off_limits = hosts_own_files(run.settings)
     if scope := _scope(step):
         directions.append(f"You may change only these paths, from the repository's root: {', '.join(scope)}")
     if ROADMAP in step.node.writes:
@@ -99,7 +99,7 @@ def _order(step: Step) -> Order:
         directions.append("Each member has a turn at these findings. Those outside your paths are no blocker.")
     assert state.head
     reply, held_back = Handoff if state.team else Built, _held_back_for(step, scope)
-    return Order(state.head, reply, directions, data, off_limits=off_limits, scope=scope, held_back=held_back)
+    return Instructions(state.head, reply, directions, data, off_limits=off_limits, scope=scope, held_back=held_back)
 
 
 def _held_back_for(step: Step, scope: tuple[str, ...]) -> tuple[HeldBack, ...]:

@@ -10,7 +10,7 @@ from tfdflow.phases.change import change_of, record_ruling
 from tfdflow.phases.context import Step
 from tfdflow.phases.gate import has_no_objections
 from tfdflow.phases.protection import protected_among
-from tfdflow.phases.requests.watch import Watch
+from tfdflow.pull_requests.watch import Watch
 
 
 async def perform(step: Step) -> None:
@@ -27,7 +27,7 @@ async def _is_approved(step: Step) -> bool:
     if not state.base or not state.head:
         return True
     changes = await run_sync(clone.changes, state.base, state.head)
-    protected, reasons = protected_among(changes, step.run.charter, state.workflow), []
+    protected, reasons = protected_among(changes, step.run.settings, state.workflow), []
     if protected:
         reasons.append(f"it changes protected paths: {one_line(', '.join(protected))}")
     if state.one_sided:

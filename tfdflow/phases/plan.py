@@ -9,10 +9,12 @@ from tfdflow.model.events import Assumed, Noted
 from tfdflow.model.jobs import Diff
 from tfdflow.model.replies import Assessment, Brief, Constrained, ConstrainedPlan, Plan, Reply, Triage
 from tfdflow.model.teams import TeamDraft
-from tfdflow.phases import contract, team, triage
+from tfdflow.phases import contract
 from tfdflow.phases.context import Step
 from tfdflow.phases.prompts import plan_text, refusals_text
-from tfdflow.phases.work import Order, finish, run_job
+from tfdflow.phases.work import Instructions, finish, run_job
+from tfdflow.teams import steps as team
+from tfdflow.triage import decisions as triage
 
 _REPLIES: dict[str, type[Reply]] = {
     "plan": Plan,
@@ -48,7 +50,7 @@ async def perform(step: Step) -> None:
             f"The roadmap is {step.run.config.roadmap}, and this is its task {step.run.graph.id_of(step.task)}."
         )
     reply = ConstrainedPlan if kind == "plan" and state.workflow.contract else _REPLIES[kind]
-    order = Order(commit, reply, directions, data, check=partial(_check, step))
+    order = Instructions(commit, reply, directions, data, check=partial(_check, step))
     if state.workflow.takes == "change" and state.base:
         order.diffs["change.diff"] = Diff(old=state.base, new=commit)
     await finish(step, await run_job(step, order))

@@ -9,11 +9,11 @@ from tfdflow.model.events import Ruled
 from tfdflow.model.jobs import Diff
 from tfdflow.model.replies import Finding, Plan, Review, WorkItem
 from tfdflow.model.workflow import OPERATOR
-from tfdflow.phases import team
 from tfdflow.phases.context import Step
 from tfdflow.phases.plan import commit_to_read
 from tfdflow.phases.prompts import findings_text, item_text, plan_text
-from tfdflow.phases.work import Order, finish, run_job
+from tfdflow.phases.work import Instructions, finish, run_job
+from tfdflow.teams import steps as team
 
 _TEST_FILE = re.compile(r"(?i)(^|/)(tests?|specs?|__tests__)/|(^|/)test_|[._-](tests?|spec)\.\w+$")
 _MAX_PATHS = 200
@@ -40,7 +40,7 @@ async def perform(step: Step) -> None:
     )
 
 
-async def _order(step: Step, commit: str) -> Order:
+async def _order(step: Step, commit: str) -> Instructions:
     state = step.state
     data, diffs, directions = {"plan": plan_text(state.plan)}, {}, []
     base = state.base
@@ -64,7 +64,7 @@ async def _order(step: Step, commit: str) -> Order:
             # Limited to the task's own files, since a fix also takes in whatever has landed meanwhile.
             paths = tuple(sorted(state.changed)) if len(state.changed) <= _MAX_PATHS else ()
             diffs["since-your-review.diff"] = Diff(old=earlier.commit, new=commit, paths=paths)
-    return Order(commit, Review, directions, data, diffs)
+    return Instructions(commit, Review, directions, data, diffs)
 
 
 def _plan_changes(old: Plan | None, new: Plan | None) -> str:

@@ -6,8 +6,8 @@ from anyio.to_thread import run_sync
 
 from tfdflow.landing.candidates import Change, Obstacle, Point, Stacker
 from tfdflow.model.events import Noted, Requested
-from tfdflow.model.roadmap import Roadmap
 from tfdflow.phases.context import Step
+from tfdflow.sources.markdown import Roadmap
 
 
 class Unstackable(Exception):

@@ -15,13 +15,14 @@ from tfdflow.model.events import JobFinished, JobStarted, Noted
 from tfdflow.model.jobs import Diff, HeldBack, Job, Outcome, Workspace, job_id
 from tfdflow.model.state import COUNTED_FAULTS
 from tfdflow.model.teams import Member
-from tfdflow.phases import contract, team
+from tfdflow.phases import contract
 from tfdflow.phases.context import Step
 from tfdflow.phases.prompts import compose, inputs, task_data
+from tfdflow.teams import steps as team
 
 
 @dataclass
-class Order:
+class Instructions:
     """What a phase wants of a job."""
 
     commit: str
@@ -56,13 +57,13 @@ def checked(outcome: Outcome, reply: type[BaseModel], check: Callable[[Any], dic
     return outcome.model_copy(update={"answer": outcome.answer.model_copy(update={"reply": recorded})})
 
 
-async def run_job(step: Step, order: Order) -> Outcome:
+async def run_job(step: Step, order: Instructions) -> Outcome:
     """After a crash this builds the same job again, and the executor re-attaches to it by its id."""
     await anyio.lowlevel.checkpoint_if_cancelled()  # a step that has been withdrawn starts no job
     started = step.state.open_jobs.get(step.key)
     job = _job(step, order, started.commit if started else order.commit)
     if not started:
-        casting = step.casting
+        choice = step.choice
         step.record(
             JobStarted,
             job=job.id,
@@ -71,9 +72,9 @@ async def run_job(step: Step, order: Order) -> Outcome:
             phase=job.variables["TFDFLOW_PHASE"],
             commit=job.commit,
             role=step.node.role or "",
-            agent=casting.name if casting else "",
-            model=casting and casting.agent.model,
-            passed_over=casting.passed_over if casting else (),
+            agent=choice.name if choice else "",
+            model=choice and choice.agent.model,
+            passed_over=choice.passed_over if choice else (),
             ahead=step.state.head is None and bool(step.run.graph.open_needs(step.task)),
             waited=round(time.monotonic() - step.ready_at, 3),
             waited_for=step.waited_for,
@@ -111,7 +112,7 @@ async def finish(step: Step, outcome: Outcome, **conclusions: Any) -> None:
     await step.run.executor.release(started.job)
 
 
-def _job(step: Step, order: Order, commit: str) -> Job:
+def _job(step: Step, order: Instructions, commit: str) -> Job:
     state, node, config = step.state, step.node, step.run.config
     writes = node.phase == "implement"
     variables = {
@@ -123,19 +124,19 @@ def _job(step: Step, order: Order, commit: str) -> Job:
         "TFDFLOW_BASE": next(iter(order.diffs.values())).old if order.diffs else state.base or commit,
     }
     call, affinity = None, None
-    if step.casting:
+    if step.choice:
         # Only a builder's conversation goes on, and only while no parallel item can be using it.
         # Members who share an agent must not share a conversation, so theirs start fresh.
         alone = not state.team and not any(key != step.key and key[0] == step.name for key in state.open_jobs)
-        conversation = state.conversations.get((step.name, step.casting.name)) if writes and alone else None
+        conversation = state.conversations.get((step.name, step.choice.name)) if writes and alone else None
         affinity, session = conversation or (None, None)
         call = Call(
-            agent=step.casting.agent,
+            agent=step.choice.agent,
             writes=writes,
             prompt=_prompt(step, order),
             reply_schema=schema_of(order.reply),
             session=session,
-            exact=step.casting.exact,
+            exact=step.choice.exact,
             title=f"tfdflow {step.task} {step.name}",
             commands=(*config.gates, *config.setup, *config.format),
         )
@@ -153,22 +154,22 @@ def _job(step: Step, order: Order, commit: str) -> Job:
         scope=order.scope,
         planned=tuple(glob for item in state.work_items for glob in item.writes) if writes else (),
         held_back=order.held_back,
-        branches={step.run.charter.base: state.base if state.base and not state.landed else commit},
+        branches={step.run.settings.base: state.base if state.base and not state.landed else commit},
         workspace=Workspace.of(config),
         affinity=affinity,
         label=config.executor.labels.get(node.role or step.name),
     )
 
 
-def _prompt(step: Step, order: Order) -> str:
-    charter, state = step.run.charter, step.state
+def _prompt(step: Step, order: Instructions) -> str:
+    settings, state = step.run.settings, step.state
     directions = [
         *order.directions,
-        f"Follow the project's guides: {', '.join(charter.guides)}." * bool(charter.guides),
+        f"Follow the project's guides: {', '.join(settings.guides)}." * bool(settings.guides),
     ]
-    if charter.project:
+    if settings.project:
         directions.append(
-            f"The project is the folder {charter.project}/ of this repository, and its commands run there."
+            f"The project is the folder {settings.project}/ of this repository, and its commands run there."
         )
     data = task_data(step) | dict(order.data) | inputs(step)
     if member := team.member_for(state, *step.key):
@@ -189,5 +190,5 @@ def _prompt(step: Step, order: Order) -> str:
         if faults[-1].kind in COUNTED_FAULTS:
             data["why the last attempt was not accepted"] = faults[-1].text
     assert step.node.role
-    role = f"{charter.roles[step.node.role]}\n\n{contract.text_for(step)}"
+    role = f"{settings.roles[step.node.role]}\n\n{contract.text_for(step)}"
     return compose(role, directions, data, whole=("task", "plan", "your last answer"))

@@ -8,7 +8,7 @@ from typing import get_args
 from tfdflow.model.config import BuiltInAgent, Config
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.paths import SKILL_FOLDERS
-from tfdflow.model.teams import Evidence, Profile, Runtime
+from tfdflow.model.teams import Eligibility, Profile, Runtime
 from tfdflow.teams.files import Reader, Team, member_path, place
 
 DEFAULT_RUNTIME = "codex_spawn"
@@ -36,7 +36,9 @@ def skill_folders(project_root: Path) -> list[Path]:
     return [*(root / folder for root in roots for folder in SKILL_FOLDERS), codex / "skills"]
 
 
-def assess(profile: Profile, agents: Collection[str], skills: Sequence[Path]) -> tuple[list[Evidence], dict[str, str]]:
+def assess(
+    profile: Profile, agents: Collection[str], skills: Sequence[Path]
+) -> tuple[list[Eligibility], dict[str, str]]:
     """The evidence, and what stops the member from starting, by the profile's key."""
     runtime, faults = resolve_runtime(profile.runtime), {}
     if runtime.name not in (known := [*_CODEX_RUNTIMES, *sorted(agents)]):
@@ -44,22 +46,22 @@ def assess(profile: Profile, agents: Collection[str], skills: Sequence[Path]) ->
         faults["runtime"] = f"unknown runtime '{runtime.name}'{advice}"
     evidence = [
         _agent_evidence(runtime.agent, known=not faults),
-        Evidence(claim="model and effort are UNVERIFIED", source="none until the member starts"),
+        Eligibility(claim="model and effort are UNVERIFIED", source="none until the member starts"),
     ]
     for skill in profile.skills:
         file = find_skill(skill, skills)
         claim = f"skill '{skill}' is {'installed' if file else 'not installed under that exact name'}"
-        evidence.append(Evidence(claim=claim, source=str(file or "the skill folders")))
+        evidence.append(Eligibility(claim=claim, source=str(file or "the skill folders")))
         if not file:
             faults["skills"] = claim
     return evidence, faults
 
 
-def _agent_evidence(agent: str, *, known: bool) -> Evidence:
+def _agent_evidence(agent: str, *, known: bool) -> Eligibility:
     if not known:
-        return Evidence(claim=f"agent {agent} is unknown", source="the built-in agents and the configuration")
+        return Eligibility(claim=f"agent {agent} is unknown", source="the built-in agents and the configuration")
     how, source = ("built in", "tfdflow") if agent in get_args(BuiltInAgent) else ("configured", "the configuration")
-    return Evidence(claim=f"agent {agent} is {how}; its installation and login are UNVERIFIED", source=source)
+    return Eligibility(claim=f"agent {agent} is {how}; its installation and login are UNVERIFIED", source=source)
 
 
 def team_faults(team: Team, reader: Reader, agents: Collection[str], skills: Sequence[Path]) -> list[str]:

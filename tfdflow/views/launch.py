@@ -3,18 +3,18 @@
 import shlex
 from typing import Any
 
-from tfdflow.engine.launch import Launch
-from tfdflow.engine.scheduling.casting import binding_for
+from tfdflow.launch.prepare import PreparedRun
 from tfdflow.model.text import count
 from tfdflow.model.workflow import OPERATOR
+from tfdflow.rules.agents import binding_for
 from tfdflow.views.words import cut, duration, fitted, table
 
 LISTED_TASKS = 12
 
 
-def launch_facts(launch: Launch) -> dict[str, Any]:
-    charter, config = launch.charter, launch.charter.config
-    workflow = charter.workflows[charter.workflow]
+def launch_facts(launch: PreparedRun) -> dict[str, Any]:
+    settings, config = launch.settings, launch.settings.config
+    workflow = settings.workflows[settings.workflow]
     agents = {}
     for node in workflow.nodes.values():
         if node.role and node.role != OPERATOR:
@@ -33,13 +33,13 @@ def launch_facts(launch: Launch) -> dict[str, Any]:
     return {
         "run": launch.id,
         "repo": str(launch.site.checkout.project),
-        "workflow": charter.workflow,
+        "workflow": settings.workflow,
         "tasks": [{"id": task.id, "title": task.title, "stuck": task.id in launch.stuck} for task in launch.tasks],
         "left_out": launch.left_out,
         "agents": agents,
-        "gates": gates if charter.lands or workflow.of_phase("gate") else [],
+        "gates": gates if settings.lands or workflow.of_phase("gate") else [],
         "limits": config.limits.model_dump(exclude_none=True),
-        "moves": (moves[config.land] if charter.lands else "nothing") + travel * bool(cluster.temporal),
+        "moves": (moves[config.land] if settings.lands else "nothing") + travel * bool(cluster.temporal),
         "workers": cluster.temporal and f"on {cluster.temporal}",
         "start": launch.site.tip.commit,
         "forecast": {"calls": launch.calls, "seconds": launch.seconds},

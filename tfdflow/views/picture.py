@@ -4,8 +4,8 @@ import sqlite3
 from collections import Counter
 from functools import cached_property
 
-from tfdflow.engine.ledger import read_charter
 from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.stored_run import read_settings
 from tfdflow.views import landing, notes, retrospective
 from tfdflow.views.history import History
 from tfdflow.views.result import result_facts
@@ -16,7 +16,7 @@ from tfdflow.views.timeline import Timeline
 
 
 def new_history(database: Database, run: str) -> History:
-    return History(run, read_charter(database, run).config.limits)
+    return History(run, read_settings(database, run).config.limits)
 
 
 class Picture:

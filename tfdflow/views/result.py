@@ -4,18 +4,18 @@ import json
 import shlex
 import sqlite3
 
-from tfdflow.engine.ledger import read_charter
 from tfdflow.model.text import count
 from tfdflow.repo.checkout import WAITING_REFS
 from tfdflow.repo.git import Git
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
+from tfdflow.sidecar.stored_run import read_settings
 from tfdflow.views.runs import Facts, task_events
 from tfdflow.views.words import cut, git_command, indented, table
 
 
 def result_facts(database: Database, run: sqlite3.Row) -> Facts:
-    name, charter = run["id"], read_charter(database, run["id"])
+    name, settings = run["id"], read_settings(database, run["id"])
     query = """SELECT task, title, status, body FROM events INDEXED BY events_by_kind
                JOIN tasks ON tasks.run = events.run AND id = task WHERE kind = ? AND events.run = ? ORDER BY seq"""
     landed = [
@@ -30,13 +30,13 @@ def result_facts(database: Database, run: sqlite3.Row) -> Facts:
     branches = {
         task: {"task": task, "title": title, "branch": json.loads(body)["branch"]}
         for task, title, status, body in database.rows(query, "BranchKept", name)
-        if status == "done" and not charter.lands
+        if status == "done" and not settings.lands
     }
     commands = {}
-    if landed and charter.config.land == "branch":
-        commands = _for_a_branch(database.sidecar, run, charter.base, landed[-1]["commit"])
+    if landed and settings.config.land == "branch":
+        commands = _for_a_branch(database.sidecar, run, settings.base, landed[-1]["commit"])
     elif landed:
-        commands = _for_a_remote(database.sidecar, run, charter.base)
+        commands = _for_a_remote(database.sidecar, run, settings.base)
     elif requests:
         url = shlex.quote(next(iter(requests.values()))["url"])
         commands = {"read": f"gh pr diff {url}", "merge": f"gh pr merge {url} --squash"}
@@ -46,7 +46,7 @@ def result_facts(database: Database, run: sqlite3.Row) -> Facts:
         "landed": landed,
         "requests": list(requests.values()),
         "branches": list(branches.values()),
-        "reports": [] if charter.lands else _reports(database, name),
+        "reports": [] if settings.lands else _reports(database, name),
         "commands": commands,
     }
 

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from tfdflow.model.roadmap import Roadmap
 from tfdflow.model.text import count, one_line
+from tfdflow.sources.markdown import Roadmap
 
 _TASK_FIELDS = ("id", "title", "done", "requires", "external", "line", "step", "parent", "addendum", "optional")
 

@@ -3,13 +3,13 @@
 from functools import lru_cache
 from pathlib import Path
 
-from tfdflow.engine.ledger import Ledger
-from tfdflow.engine.scheduling.decide import next_steps
 from tfdflow.model.errors import UserError
 from tfdflow.model.state import TaskState
 from tfdflow.model.text import printable
 from tfdflow.repo.git import Git, GitError
+from tfdflow.rules.next_steps import next_steps
 from tfdflow.sidecar.files import tail
+from tfdflow.sidecar.stored_run import StoredRun
 from tfdflow.views.history import OPEN
 from tfdflow.views.logs import output_files, recent_activity
 from tfdflow.views.picture import Picture
@@ -21,8 +21,8 @@ _LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
 class TaskPicture:
-    def __init__(self, run: Picture, ledger: Ledger, task: str) -> None:
-        if task not in run.tasks or not (state := ledger.fold(task)):
+    def __init__(self, run: Picture, stored: StoredRun, task: str) -> None:
+        if task not in run.tasks or not (state := stored.fold(task)):
             raise UserError(f"run {run.id} has no task '{task}'", "See its tasks with `tfdflow status`.")
         self._run, self._sidecar = run, run.database.sidecar
         self.id, self.state, self.facts, self.life = task, state, run.tasks[task], run.history.lives[task]

@@ -4,10 +4,10 @@ import subprocess
 import sys
 from typing import Literal
 
-from tfdflow.engine.operator import orders
 from tfdflow.model.base import Declared
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import printable
+from tfdflow.recovery import orders
 from tfdflow.sidecar.database import Database
 from tfdflow.views.notes import add_note
 

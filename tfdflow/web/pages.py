@@ -13,9 +13,9 @@ import jinja2
 from markupsafe import Markup
 
 from tfdflow import __version__
-from tfdflow.engine.ledger import Ledger
 from tfdflow.model.text import count, one_line, printable
 from tfdflow.sidecar.layout import Sidecar
+from tfdflow.sidecar.stored_run import StoredRun
 from tfdflow.views import charts
 from tfdflow.views.picture import Picture
 from tfdflow.views.runs import Facts
@@ -139,12 +139,12 @@ def render(page: str, sidecar: Sidecar, links: Links | Anchors, **facts: object)
 
 def report_html(run: Picture) -> str:
     """Of a large run, the tasks that had trouble are given in detail first."""
-    lives, ledger = run.history.lives, Ledger(run.database, run.id)
+    lives, stored = run.history.lives, StoredRun(run.database, run.id)
 
     def trouble(task: str) -> tuple[bool, int]:
         return not lives[task].commit, sum(ruling.verdict != "pass" for ruling in lives[task].rulings)
 
     begun = [task for task in run.tasks if lives[task].jobs]
     chosen = frozenset(sorted(begun, key=trouble, reverse=True)[:DETAILED_TASKS])
-    details = [TaskPicture(run, ledger, task) for task in begun if task in chosen]
+    details = [TaskPicture(run, stored, task) for task in begun if task in chosen]
     return render("report", run.database.sidecar, Anchors(chosen), run=run, details=details, begun=len(begun))

@@ -19,11 +19,11 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response, Strea
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from tfdflow.engine.ledger import Ledger
-from tfdflow.engine.operator.orders import live_runs
 from tfdflow.model.errors import UserError
+from tfdflow.recovery.orders import live_runs
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
+from tfdflow.sidecar.stored_run import StoredRun
 from tfdflow.views.history import History
 from tfdflow.views.picture import Picture
 from tfdflow.views.runs import list_facts
@@ -95,7 +95,7 @@ class Dashboard:
         others = [row[0] for row in database.rows("SELECT id FROM runs WHERE state != 'finished' AND id != ?", run.id)]
         facts = {"run": run, "unfinished": others, "listing": Listing.of(request.query_params)}
         if page == "task":
-            facts["task"] = TaskPicture(run, Ledger(database, run.id), asked["task"])
+            facts["task"] = TaskPicture(run, StoredRun(database, run.id), asked["task"])
         elif page == "job":
             facts |= job_facts(run, f"{run.id}/{asked['job']}")
         return render(page, self._sidecar, Links(self._root, run.id), **facts)

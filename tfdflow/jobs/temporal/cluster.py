@@ -28,7 +28,7 @@ from temporalio.service import RetryConfig, RPCError, RPCStatusCode
 from tfdflow.jobs.temporal.courier import project_of
 from tfdflow.jobs.temporal.messages import DECLINED, END, HELLO, RUN, Card, Ending, Order, Report
 from tfdflow.model.base import Data
-from tfdflow.model.config import Executor
+from tfdflow.model.config import ExecutorConfig
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import one_line
 from tfdflow.sidecar.files import read_text
@@ -50,7 +50,7 @@ class Unanswered(Exception):
 
 
 class Cluster:
-    def __init__(self, client: Client, settings: Executor, remote: str) -> None:
+    def __init__(self, client: Client, settings: ExecutorConfig, remote: str) -> None:
         self.client, self.settings = client, settings
         self.project = settings.queue or project_of(remote)
         self.lobby = f"tfdflow/{self.project}"
@@ -59,7 +59,7 @@ class Cluster:
         self._down_since: float | None = None
 
     @classmethod
-    async def connect(cls, settings: Executor, remote: str) -> Cluster:
+    async def connect(cls, settings: ExecutorConfig, remote: str) -> Cluster:
         assert settings.temporal
         logging.getLogger("temporalio").setLevel(logging.CRITICAL)  # its failures are reported in our own words
         api_key, tls = _credentials(settings)
@@ -195,7 +195,7 @@ class Cluster:
                 return result
 
 
-def _credentials(settings: Executor) -> tuple[str | None, TLSConfig | bool]:
+def _credentials(settings: ExecutorConfig) -> tuple[str | None, TLSConfig | bool]:
     api_key = None
     if settings.api_key_env and not (api_key := os.environ.get(settings.api_key_env)):
         raise UserError(f"{settings.api_key_env} is not set", "Put the Temporal API key in that variable.")

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from tfdflow.model.errors import UserError
-from tfdflow.model.roadmap import Followed, Roadmap, RoadmapTask, follow, parse_roadmap, without_ticks
 from tfdflow.repo.git import Git
 from tfdflow.repo.history import Commit
+from tfdflow.sources.markdown import Followed, Roadmap, RoadmapTask, follow, parse_roadmap, without_ticks
 
 
 @dataclass(frozen=True)

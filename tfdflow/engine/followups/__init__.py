@@ -1,1 +1,0 @@
-"""What the host does in answer to events."""

@@ -1,1 +1,0 @@
-"""What the operator can ask for, on a live run or a stopped one."""

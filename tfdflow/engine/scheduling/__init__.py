@@ -1,1 +1,0 @@
-"""What starts next, and with which agent."""

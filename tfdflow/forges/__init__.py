@@ -1,0 +1,1 @@
+"""The sites that host pull requests."""

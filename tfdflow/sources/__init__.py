@@ -1,0 +1,1 @@
+"""The places that tasks come from, behind one protocol."""
