@@ -5,8 +5,9 @@ import time
 import pytest
 
 from tests.landing.forge_server import Answer, ForgeServer, needs_gh
+from tfdflow.forges.forge import ForgeUnavailable, RateLimited
 from tfdflow.forges.gh import locate
-from tfdflow.forges.github import Forge, ForgeUnavailable, RateLimited
+from tfdflow.forges.github import GitHub
 from tfdflow.model.errors import UserError
 
 pytestmark = [pytest.mark.anyio, needs_gh]
@@ -45,7 +46,7 @@ def server(tmp_path):
 
 def client(server, remote=None, **env):
     basics = {"PATH": os.environ["PATH"], "HOME": str(server.origin.parent), "GH_FORCE_TTY": "1"}
-    return Forge(remote or str(server.origin), basics | server.env | env)
+    return GitHub(remote or str(server.origin), basics | server.env | env)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """REST calls to one repository on GitHub, made by `gh api` so that gh's login and settings apply."""
 
+import itertools
 import json
 import re
 import shutil
@@ -11,6 +12,7 @@ from urllib.parse import urlencode
 
 import anyio
 
+from tfdflow.forges.forge import ForgeRefused, ForgeUnavailable, RateLimited
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import one_line
 
@@ -25,26 +27,6 @@ _CHANGE_THE_OUTPUT = ("GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG")
 _NOT_LOGGED_IN = 4  # gh's exit status
 
 
-class RateLimited(Exception):
-    def __init__(self, retry_at: float) -> None:
-        super().__init__("the forge's rate limit was reached")
-        self.retry_at = retry_at
-        """Seconds since the epoch."""
-
-
-class ForgeUnavailable(Exception):
-    """The call may or may not have taken effect. Trying again later is safe."""
-
-
-class Refused(UserError):
-    """The forge understood the call and said no."""
-
-    def __init__(self, status: int, words: str, call: str, host: str) -> None:
-        fix = f"Check the repository's settings, and the account shown by `gh auth status --hostname {host}`."
-        super().__init__(f"{host} refused {call}: {words}", fix)
-        self.status, self.words = status, words
-
-
 @dataclass(frozen=True)
 class _Response:
     status: int
@@ -54,7 +36,8 @@ class _Response:
 
 def locate(remote_url: str, env: Mapping[str, str]) -> tuple[str, str]:
     """The host and `owner/name`. GH_REPO can stand in for a mirror or an ssh alias, but not redirect a forge URL."""
-    remote, named = _REMOTE.fullmatch(remote_url), _GH_REPO.fullmatch(env.get("GH_REPO", ""))
+    remote = _REMOTE.fullmatch(remote_url)
+    named = _GH_REPO.fullmatch(env.get("GH_REPO", ""))
     if named and (not remote or (named[1] and named[2] == remote["name"])):
         return named[1] or env.get("GH_HOST") or "github.com", named[2]
     if not remote:
@@ -63,7 +46,9 @@ def locate(remote_url: str, env: Mapping[str, str]) -> tuple[str, str]:
             'Set GH_REPO=[HOST/]OWNER/NAME, or use land = "branch" or "push".',
         )
     host = (remote["url"] or remote["scp"]).lower()
-    return "github.com" if host.endswith(".github.com") else host, remote["name"]
+    if host.endswith(".github.com"):
+        host = "github.com"
+    return host, remote["name"]
 
 
 class Api:
@@ -81,13 +66,13 @@ class Api:
     async def pages(self, path: str, key: str | None = None, **query: str) -> list[Any]:
         """Every item of a list, which some endpoints wrap in an object under `key`."""
         items: list[Any] = []
-        page, more = 1, True
-        while more:
+        for page in itertools.count(1):
             response = await self._request("GET", f"{path}?{urlencode({**query, 'per_page': PAGE_SIZE, 'page': page})}")
             batch = self._data(response)[key] if key else self._data(response)
             items += batch
-            # A full page that was not modified may have gained a successor since its links were stored.
-            page, more = page + 1, 'rel="next"' in response.headers.get("link", "") or len(batch) == PAGE_SIZE
+            # The links of a cached page may be out of date, so a full page is always followed by another request.
+            if len(batch) != PAGE_SIZE and 'rel="next"' not in response.headers.get("link", ""):
+                break
         return items
 
     def _data(self, response: _Response) -> Any:
@@ -100,9 +85,13 @@ class Api:
         endpoint = f"repos/{self.repository}{path}"
         last = self._last.get(endpoint) if method == "GET" else None
         arguments = ["--hostname", self.host, "--include", "--method", method, endpoint]
-        arguments += ["--header", f"If-None-Match: {last.headers['etag']}"] if last else []
-        arguments += ["--input", "-"] if body else []
-        response = await self._gh_api(arguments, json.dumps(body or {}))
+        if last:
+            arguments += ["--header", f"If-None-Match: {last.headers['etag']}"]
+        stdin = None
+        if body:
+            arguments += ["--input", "-"]
+            stdin = json.dumps(body).encode()
+        response = await self._gh_api(arguments, stdin)
         if last and response.status == 304:
             return _Response(last.status, last.headers | response.headers, last.body)
         if response.status >= 300:
@@ -111,14 +100,13 @@ class Api:
             self._last[endpoint] = response
         return response
 
-    async def _gh_api(self, arguments: list[str], stdin: str) -> _Response:
+    async def _gh_api(self, arguments: list[str], stdin: bytes | None) -> _Response:
         gh = shutil.which("gh", path=self._env.get("PATH"))
         if not gh:
             raise UserError('land = "pr" needs gh, the GitHub CLI', "Install it, then run: gh auth login")
         try:
             with anyio.fail_after(CALL_SECONDS):
-                given = stdin.encode() if "--input" in arguments else None
-                done = await anyio.run_process([gh, "api", *arguments], input=given, env=self._env, check=False)
+                done = await anyio.run_process([gh, "api", *arguments], input=stdin, env=self._env, check=False)
         except TimeoutError:
             raise ForgeUnavailable(f"{self.host} did not answer in {CALL_SECONDS} s") from None
         if done.returncode == _NOT_LOGGED_IN:
@@ -143,7 +131,8 @@ class Api:
                 return RateLimited(time.time() + 60)  # what GitHub asks for when it names no time
         if status >= 500:
             return ForgeUnavailable(f"{self.host} answered {status}: {words}")
-        return Refused(status, words, call, self.host)
+        fix = f"Check the repository's settings, and the account shown by `gh auth status --hostname {self.host}`."
+        return ForgeRefused(f"{self.host} refused {call}: {words}", fix, status=status, words=words)
 
     def _bad_login(self, words: str) -> UserError:
         return UserError(f"cannot log in to {self.host}: {words}", f"Run: gh auth login --hostname {self.host}")

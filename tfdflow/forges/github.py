@@ -1,73 +1,28 @@
-"""Pull requests on GitHub. Any call may raise RateLimited, ForgeUnavailable or a UserError."""
+"""Pull requests on GitHub."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote
 
-from tfdflow.forges.gh import Api, ForgeUnavailable, RateLimited, Refused
-from tfdflow.model.base import Data
+from tfdflow.forges.forge import FailedCheck, Feedback, Forge, ForgeRefused, MergeMethod, Pull, PullDetails
+from tfdflow.forges.gh import Api
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import one_line
-
-__all__ = ["FailedCheck", "Feedback", "Forge", "ForgeUnavailable", "Pull", "PullDetails", "RateLimited", "Refused"]
 
 _MAX_BODY = 65_000  # GitHub refuses more than 65,536 characters
 _MAX_SUMMARY = 8_000
 _PASSING = ("success", "neutral", "skipped")
-_MAY_MERGE = ("clean", "has_hooks", "unstable")
 
 
-class FailedCheck(Data):
-    name: str
-    summary: str
-    url: str
-
-
-class Feedback(Data):
-    id: str
-    """The same in every look, such as "inline-42"."""
-    kind: Literal["change-request", "review", "inline", "comment"]
-    author: str
-    text: str
-    url: str
-    path: str | None = None
-    line: int | None = None
-
-
-class Pull(Data):
-    number: int
-    url: str
-    state: Literal["open", "merged", "closed"]
-    head: str
-    base: str
-    merge_commit: str | None
-    """Only once it has merged."""
-    mergeability: str
-    """GitHub's word: clean, dirty (a conflict), blocked, behind, unstable, draft, has_hooks or unknown."""
-
-    @property
-    def may_merge(self) -> bool:
-        return self.state == "open" and self.mergeability in _MAY_MERGE
-
-
-class PullDetails(Pull):
-    """A pull request with its checks and feedback, which are read only while it is open."""
-
-    checks: Literal["none", "pending", "green", "failed"] = "none"
-    """Both a repository without CI and a head that CI has not yet noticed have "none"."""
-    failures: tuple[FailedCheck, ...] = ()
-    feedback: tuple[Feedback, ...] = ()
-
-
-class Forge:
+class GitHub(Forge):
     def __init__(self, remote_url: str, env: Mapping[str, str]) -> None:
         """`env` is the whole environment that gh gets."""
         self._api = Api(remote_url, env)
 
     async def check_access(self) -> str:
-        """Returns the repository's name."""
         found = await self._api.call("GET", "")
-        name = self._api.repository = found["full_name"]  # it may have been renamed or moved
+        name = found["full_name"]
+        self._api.repository = name  # it may have been renamed or moved
         if found.get("archived"):
             raise UserError(f"{name} is archived", 'Unarchive it, or use land = "branch".')
         if not found.get("permissions", {"push": True})["push"]:  # an app's token is told no permissions
@@ -78,13 +33,11 @@ class Forge:
         return f"{self._api.host}/{name}"
 
     async def find(self, branch: str) -> Pull | None:
-        """The open request from `branch`, else its latest."""
         owner = self._api.repository.partition("/")[0]
         pulls = map(_pull, await self._api.pages("/pulls", head=f"{owner}:{branch}", state="all"))
         return max(pulls, key=lambda pull: (pull.state == "open", pull.number), default=None)
 
     async def open(self, branch: str, base: str, title: str, body: str) -> Pull:
-        """Opens a request, or returns the one that is already open from `branch`."""
         # GitHub itself refuses a second request only if it has the same base.
         if (existing := await self.find(branch)) and existing.state == "open":
             return existing
@@ -102,8 +55,7 @@ class Forge:
             return PullDetails(**dict(pull))
         return PullDetails(**dict(pull), **await self._checks(pull.head), feedback=await self._feedback(number))
 
-    async def merge(self, number: int, sha: str, method: Literal["squash", "rebase", "merge"]) -> str | None:
-        """Merges the request if its head is still `sha`. Returns None once it is merged, else why it is not."""
+    async def merge(self, number: int, sha: str, method: MergeMethod) -> str | None:
         pull = _pull(await self._api.call("GET", f"/pulls/{number}"))
         if pull.state == "merged":
             return None
@@ -112,7 +64,7 @@ class Forge:
             return f"the forge says that the request is {'closed' if pull.state == 'closed' else pull.mergeability}"
         try:
             await self._api.call("PUT", f"/pulls/{number}/merge", {"sha": sha, "merge_method": method})
-        except Refused as refusal:
+        except ForgeRefused as refusal:
             return refusal.words
         return None
 
@@ -145,10 +97,10 @@ class Forge:
         reviews = [review for review in await self._api.pages(f"/pulls/{number}/reviews") if review["user"]]
         # A reviewer's later approval withdraws their earlier requests for changes.
         approved = {review["user"]["login"]: review["id"] for review in reviews if review["state"] == "APPROVED"}
-        standing = [review for review in reviews if review["id"] > approved.get(review["user"]["login"], 0)]
+        current = [review for review in reviews if review["id"] > approved.get(review["user"]["login"], 0)]
         found = {
-            "change-request": [review for review in standing if review["state"] == "CHANGES_REQUESTED"],
-            "review": [review for review in standing if review["state"] == "COMMENTED" and review["body"]],
+            "change-request": [review for review in current if review["state"] == "CHANGES_REQUESTED"],
+            "review": [review for review in current if review["state"] == "COMMENTED" and review["body"]],
             "inline": await self._api.pages(f"/pulls/{number}/comments"),
             "comment": await self._api.pages(f"/issues/{number}/comments"),
         }
@@ -160,7 +112,7 @@ class Forge:
     async def _may_write(self, login: str) -> bool:
         try:
             found = await self._api.call("GET", f"/collaborators/{quote(login)}/permission")
-        except Refused as refusal:
+        except ForgeRefused as refusal:
             if refusal.status == 404:
                 return False
             raise

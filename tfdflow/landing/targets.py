@@ -7,7 +7,7 @@ from typing import Protocol
 
 import anyio
 
-from tfdflow.forges.github import Forge
+from tfdflow.forges.github import GitHub
 from tfdflow.landing.branch.target import BranchTarget
 from tfdflow.model.config import Config
 from tfdflow.model.errors import RunFault, Unreachable, UserError, is_network_trouble
@@ -96,7 +96,7 @@ class RequestTarget(PushTarget):
 
     def __init__(self, clone: Clone, checkout: Checkout, config: Config) -> None:
         super().__init__(clone, checkout, config)
-        self.forge = Forge(self.push_url, os.environ)
+        self.forge = GitHub(self.push_url, os.environ)
         self.merging = anyio.Lock()
         """Held from a request's last gate to its merge, so that two which break each other cannot both pass."""
 

@@ -11,7 +11,7 @@ from enum import Enum, auto
 import anyio
 from anyio.to_thread import run_sync
 
-from tfdflow.forges.github import ForgeUnavailable, Pull, PullDetails, RateLimited
+from tfdflow.forges.forge import ForgeUnavailable, Pull, PullDetails, RateLimited
 from tfdflow.landing.candidates import Point
 from tfdflow.landing.targets import RequestTarget
 from tfdflow.landing.tip import PATIENCE_SECONDS

@@ -2,7 +2,7 @@
 
 import re
 
-from tfdflow.forges.github import PullDetails
+from tfdflow.forges.forge import PullDetails
 from tfdflow.model.events import Requested
 from tfdflow.model.replies import Finding
 from tfdflow.model.state import TaskState

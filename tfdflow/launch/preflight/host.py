@@ -1,5 +1,6 @@
 """What the host itself needs: git, an identity, the right to push, and disk."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -7,8 +8,9 @@ from pathlib import Path
 import anyio
 
 from tfdflow.engine.site import Site
-from tfdflow.forges.github import ForgeUnavailable, RateLimited
-from tfdflow.landing.targets import PushTarget, RequestTarget, remote_error
+from tfdflow.forges.forge import ForgeUnavailable, RateLimited
+from tfdflow.forges.github import GitHub
+from tfdflow.landing.targets import PushTarget, remote_error
 from tfdflow.launch.preflight.check import Check
 from tfdflow.model.errors import Unreachable, UserError
 from tfdflow.model.run_settings import RunSettings
@@ -32,7 +34,8 @@ def check_commits(site: Site, settings: RunSettings) -> list[Check]:
         site.clone.check_identity(site.tip.commit)
     except UserError as error:
         return [Check("git", "failed", error.cause, error.fix)]
-    return [Check("git", "ok", f"{version} can make {'signed ' * site.clone.signs}commits")]
+    commits = "signed commits" if site.clone.signs else "commits"
+    return [Check("git", "ok", f"{version} can make {commits}")]
 
 
 def check_pushing(site: Site, settings: RunSettings) -> list[Check]:
@@ -46,16 +49,19 @@ def check_pushing(site: Site, settings: RunSettings) -> list[Check]:
         pushing = Check("push", "warning" if isinstance(error, Unreachable) else "failed", error.cause, fix)
     else:
         pushing = Check("push", "ok", f"{target.remote} accepts a dry run, which tries no hooks or branch protection")
-    return [pushing, _check_forge(target)] if isinstance(target, RequestTarget) else [pushing]
+    if settings.config.land == "pr":
+        return [pushing, _check_forge(target.push_url)]
+    return [pushing]
 
 
-def _check_forge(target: RequestTarget) -> Check:
+def _check_forge(remote_url: str) -> Check:
     try:
-        return Check("forge", "ok", f"gh may write to {anyio.run(target.forge.check_access)}")
+        repository = anyio.run(GitHub(remote_url, os.environ).check_access)
     except (RateLimited, ForgeUnavailable) as error:
         return Check("forge", "warning", f"access is unchecked: {error}")
     except UserError as error:
         return Check("forge", "failed", error.cause, error.fix)
+    return Check("forge", "ok", f"gh may write to {repository}")
 
 
 def check_disk(site: Site, settings: RunSettings) -> list[Check]:
