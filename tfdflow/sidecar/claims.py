@@ -28,3 +28,13 @@ class Claims:
         """The unlanded tasks that other runs hold, each with its run."""
         query = "SELECT task, run FROM claims WHERE scope = ? AND run != ? AND landed IS NULL"
         return self._database.mapping(query, self._scope, self._run)
+
+
+def runs_in_scope(database: Database, scope: str) -> list[str]:
+    """The runs that hold an unlanded task of this scope."""
+    return database.column("SELECT DISTINCT run FROM claims WHERE scope = ? AND landed IS NULL", scope)
+
+
+def runs_holding(database: Database, task: str) -> list[str]:
+    """The runs that hold an unlanded task with this id, in any scope."""
+    return database.column("SELECT run FROM claims WHERE task = ? AND landed IS NULL", task)

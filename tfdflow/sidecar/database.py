@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,10 @@ FORMAT_VERSION = 1
 OVER = ("landed", "done", "elsewhere", "skipped", "discarded")
 """The statuses of a task for which its run will do nothing more."""
 AFTER_DAMAGE = "Restore it, or move the sidecar away: `tfdflow assess` then finds the work on task branches."
+DatabaseError = sqlite3.Error
+"""Any failure of the database."""
+StorageError = sqlite3.OperationalError
+"""A failure of what lies under the database, such as a full disk or a lock that is never released."""
 _SCHEMA = """
 -- The journal. `note` is the event in words, and `noteworthy` says that it is in the operator's notes.
 CREATE TABLE events (seq INTEGER PRIMARY KEY, run TEXT, task TEXT, kind TEXT, at REAL, body TEXT, note TEXT,
@@ -111,6 +115,17 @@ class Database:
             if version == 0:
                 self.sql.execute("PRAGMA journal_mode = WAL")
                 self.sql.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+
+    def select[T](self, row_type: Callable[..., T], query: str, *values: object) -> list[T]:
+        """This and the other methods that take SQL are for the modules of this package."""
+        return [row_type(*row) for row in self.sql.execute(query, values)]
+
+    def first[T](self, row_type: Callable[..., T], query: str, *values: object) -> T | None:
+        found = self.select(row_type, query, *values)
+        return found[0] if found else None
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.sql.execute(query, values)]
 
     def rows(self, query: str, *values: Any) -> list[sqlite3.Row]:
         return self.sql.execute(query, values).fetchall()
