@@ -1,8 +1,20 @@
 import os
+import shutil
 
 import pytest
 
 from tests.workshop import Workshop
+
+MEMORY = "/dev/shm"
+
+
+def pytest_configure(config):
+    """Keep the tests' repositories in memory if there is room: git and the journal sync each write to a disk."""
+    uses_sandboxes = "agents" in config.option.markexpr.replace("not agents", "")  # which have a /dev of their own
+    if uses_sandboxes or "TMPDIR" in os.environ or not os.access(MEMORY, os.W_OK):
+        return
+    if shutil.disk_usage(MEMORY).free > 6e9 and not os.statvfs(MEMORY).f_flag & os.ST_NOEXEC:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
 
 
 def pytest_xdist_auto_num_workers():

@@ -12,21 +12,43 @@ from pathlib import Path
 import psutil
 import tomlkit
 
+from tests import commands
+from tests.commands import PATIENCE
+from tests.commands import TFDFLOW as TFDFLOW
 from tfdflow.project.settings import merged
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
 
-TFDFLOW = [sys.executable, "-m", "tfdflow"]
 REVISE = {"verdict": "revise", "findings": [{"severity": "major", "text": "Not good enough"}]}
-PATIENCE = 90
+SOLO = """
+    build: {phase: implement, role: engineer}
+    gate: {phase: gate, needs: [build], revise: build, rounds: 1}
+    integrate: {phase: integrate, needs: [gate], revise: build, rounds: 0}
+"""
+"""The shortest workflow that lands a task."""
+GIT_CONFIG = """\
+[user]
+name = Tester
+email = tester@example.invalid
+[core]
+logAllRefUpdates = true
+[protocol "file"]
+allow = always
+[maintenance]
+auto = false
+[receive]
+autogc = false
+"""
 
 
 def roadmap(graph):
     """From each task's id to the ids that it requires."""
-    return "# Roadmap\n\n" + "".join(
-        f"- [ ] {task}. Build part {task}.\n" + f"  - Requires {', '.join(needs)}.\n" * bool(needs)
-        for task, needs in graph.items()
-    )
+    text = "# Roadmap\n\n"
+    for task, needs in graph.items():
+        text += f"- [ ] {task}. Build part {task}.\n"
+        if needs:
+            text += f"  - Requires {', '.join(needs)}.\n"
+    return text
 
 
 def wide(count):
@@ -34,7 +56,7 @@ def wide(count):
 
 
 def chain(count):
-    return {f"1.1.{n}": [f"1.1.{n - 1}"] * (n > 1) for n in range(1, count + 1)}
+    return {f"1.1.{n}": [f"1.1.{n - 1}"] if n > 1 else [] for n in range(1, count + 1)}
 
 
 def plan(*items, **fields):
@@ -67,10 +89,7 @@ class Workshop:
         self.configure(**config)
         (folder / "script.json").write_text("[]")
         (folder / "calls.jsonl").touch()
-        (folder / ".gitconfig").write_text(
-            "[user]\nname = Tester\nemail = tester@example.invalid\n[core]\nlogAllRefUpdates = true\n"
-            '[protocol "file"]\nallow = always\n'
-        )
+        (folder / ".gitconfig").write_text(GIT_CONFIG)
         self.repo.mkdir()
         self.git("init", "-q", "-b", "main")
         self.first = self.commit({"docs/roadmap.md": roadmap(graph or wide(1))} | (files or {}))
@@ -122,13 +141,14 @@ class Workshop:
 
     # Driving tfdflow, from inside the repository
 
-    def start(self, *args, config=True):
+    def start(self, *args, config=True, fresh=False):
+        """`fresh` asks for a new interpreter, as a user's command has. See `commands.py`."""
         args = args or ("run",)
         config = ["--config", self.config_file] if args[0] == "run" and config else []
         output = self.folder / f"output-{len(self.children)}.txt"
-        with output.open("wb") as file:
-            pipes = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
-            process = subprocess.Popen([*TFDFLOW, *args, *config], cwd=self.repo, env=self.env, **pipes)
+        with Path(os.devnull).open("rb") as nothing, output.open("wb") as file:
+            streams = {"stdin": nothing, "stdout": file, "stderr": file}
+            process = commands.start([*args, *config], cwd=self.repo, env=self.env, fresh=fresh, **streams)
         process.output = output
         self.children.append(process)
         return process
@@ -145,6 +165,10 @@ class Workshop:
     def run(self, *args, status=0):
         return self.tfdflow("run", *args, status=status)
 
+    def capture(self, *args, at=None):
+        """Run exactly this command, keeping stdout and stderr apart."""
+        return commands.run(*args, cwd=at or self.repo, env=self.env)
+
     def ask(self, *args):
         return json.loads(self.tfdflow(*args, "--json"))
 
@@ -159,11 +183,14 @@ class Workshop:
         until(lambda: Database(Sidecar(self.sidecar)).value(query, text), self.children[-1].output.read_text)
 
     def processes(self):
-        """What this workshop started, known by its own HOME."""
-        found = []
+        """What this workshop started, known by its own HOME. A forked command shows the fork server's environment."""
+        forked = {child.pid for child in self.children if isinstance(child, commands.Forked) and child.poll() is None}
+        found, tests_began = [], psutil.Process().create_time()
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                if process.environ().get("HOME") == str(self.folder):
+                if process.create_time() < tests_began:
+                    continue
+                if process.pid in forked or process.environ().get("HOME") == str(self.folder):
                     found.append(process)
         return found
 
