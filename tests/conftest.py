@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.single_jobs import Bench
 from tests.workshop import Workshop
 
 MEMORY = "/dev/shm"
@@ -48,3 +49,18 @@ def enter(monkeypatch):
             monkeypatch.setenv(name, value)
 
     return enter
+
+
+@pytest.fixture
+def bench(enter):
+    """Makes a `Bench` on a workshop."""
+    made = []
+
+    def make(shop, **workspace):
+        enter(shop)
+        made.append(Bench(shop, **workspace))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.executor.processes.close()

@@ -28,7 +28,7 @@ def obey(shop, line, status=0):
 
 def answer(shop, *args):
     """Only stdout, as a program would read it."""
-    done = subprocess.run([*TFDFLOW, *args, "--json"], cwd=shop.repo, env=shop.env, capture_output=True, text=True)
+    done = shop.capture(*args, "--json")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 

@@ -1,8 +1,8 @@
 import json
-import subprocess
-import sys
 
 import pytest
+
+from tests import commands
 
 ROADMAP = """\
 - [x] 1.1.1. Store products.
@@ -13,8 +13,7 @@ ROADMAP = """\
 
 
 def run(folder, *arguments):
-    command = [sys.executable, "-m", "tfdflow", "roadmap", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    return commands.run("roadmap", *arguments, cwd=folder)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Caps across restarts. The cap on calls, and the pause after three parks, are in test_runs.py."""
+"""Caps across restarts, and the pause after three parks."""
 
 import re
 
@@ -51,3 +51,21 @@ def test_only_a_landing_or_a_new_request_breaks_a_row_of_parks(tmp_path):
         assert not budget.refuses_a_task()
     budget.observe(park)
     assert "3 tasks were parked in a row" in budget.refuses_a_task()
+
+
+def test_a_cap_on_calls_holds_across_restarts_until_it_is_raised(workshop):
+    shop = workshop(limits={"max_calls": 2})
+    assert "max_calls" in shop.run(status=1)
+    shop.tfdflow("resume", status=1)
+    assert len(shop.calls(kind="agent")) == 2
+
+    shop.configure(limits={"max_calls": 20, "max_tasks": 1})
+    shop.tfdflow("resume", "--config", shop.config_file)
+    assert "limits.max_calls: 2 -> 20" in shop.notes()
+
+
+def test_three_tasks_parked_in_a_row_pause_the_run(workshop):
+    shop = workshop(wide(5), limits={"tasks": 1})
+    shop.on(phase="plan", reply="No plan")
+    assert "parked in a row" in shop.run(status=1)
+    assert len({call["task"] for call in shop.calls(phase="plan")}) < 5

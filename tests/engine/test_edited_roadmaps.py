@@ -2,8 +2,7 @@
 
 import re
 
-from tests.landing.test_queue import SOLO
-from tests.workshop import plan
+from tests.workshop import SOLO, plan
 
 ROADMAP = "docs/roadmap.md"
 BEFORE = "- [ ] 1.1.1. Add a cache.\n- [ ] 1.1.2. Add search.\n- [ ] 1.1.3. Add export.\n- [ ] 1.1.4. Add a menu.\n"

@@ -4,13 +4,9 @@ import os
 
 import pytest
 
-from tests.landing.test_queue import SOLO
-from tests.workshop import chain, until, wide
+from tests.workshop import SOLO, chain, plan, until, wide
 from tfdflow.model.config import Config
 from tfdflow.model.errors import RunFault, TaskFault, UserError, fault_in_files
-from tfdflow.recovery.cleanup import size_of
-from tfdflow.sidecar.database import Database
-from tfdflow.sidecar.layout import Sidecar
 
 
 def test_trouble_with_a_tasks_files_is_its_own_unless_the_machine_is_the_cause():
@@ -81,42 +77,26 @@ def test_an_endless_deadline_works_and_an_endless_cap_is_refused(workshop):
             Config(limits=limits)
 
 
-def test_an_emptied_journal_is_an_error_and_not_a_sidecar_without_runs(tmp_path):
-    sidecar = Sidecar(tmp_path / "target.workshop")
-    sidecar.run("first").mkdir(parents=True)
-    (sidecar.run("first") / "charter.json").touch()
-    sidecar.database.touch()
-    for create in (False, True):
-        with pytest.raises(UserError, match="is empty"):
-            Database(sidecar, create=create)
-
-
-def test_gc_counts_the_disk_that_comes_back(tmp_path):
-    (folder := tmp_path / "worktree").mkdir()
-    for file in (folder / "own", tmp_path / "cached", tmp_path / "beside"):
-        file.write_bytes(os.urandom(100_000))
-    (folder / "twice").hardlink_to(folder / "own")
-    (folder / "from-a-cache").hardlink_to(tmp_path / "cached")
-    with (folder / "sparse").open("wb") as file:
-        file.truncate(10**9)
-    assert 200_000 <= size_of(folder, tmp_path / "beside") < 250_000
-
-
-@pytest.mark.parametrize("chosen", [False, True])
-def test_a_users_workflow_called_triage_is_never_run_for_the_host(workshop, chosen):
-    own = "extends: roadmap\nnodes: {expert-review: null, integrate: {needs: [code-review]}}\n"
-    shop = workshop(files={".tfdflow/workflows/triage.yaml": own}, remote=False)
-    shop.on(phase="audit", reply={"summary": "", "proposals": [{"title": "Add more"}]})
-    shop.on(phase="triage", reply={"decisions": []})
-    shop.run(*["--workflow", "triage"] * chosen, status=1)
-    assert shop.landed() == ["1.1.1"]
-    assert {call["role"] for call in shop.calls(task="triage_1")} == {"triager"}
-    assert bool(shop.calls(node="expert-review")) != chosen
-
-
 def test_a_workflow_that_builds_and_does_not_land_leaves_its_work_on_a_branch(workshop):
     shop = workshop(remote=False)
     shop.workflow("build: {phase: implement, role: engineer}")
     assert "tfdflow/task/1.1.1" in shop.run()
     assert shop.git("show", "tfdflow/task/1.1.1:src/1.1.1/work.txt") == "1.1.1 work"
     assert shop.ask("result")["branches"][0]["branch"] == "tfdflow/task/1.1.1"
+
+
+def test_faults_are_retried_with_the_error_quoted_and_use_no_rounds(workshop):
+    shop = workshop(wide(3), limits={"agent_seconds": 4})
+    shop.on(task="1.1.1", phase="plan", times=1, reply=plan({"id": "a", "needs": ["ghost"]}))
+    shop.on(task="1.1.2", phase="implement", times=2, write={"src/kept.txt": "kept"}, exit=3)
+    shop.on(task="1.1.2", phase="implement", write={})
+    shop.on(task="1.1.3", phase="implement", times=1, hold="never")
+    shop.on(task="1.1.3", phase="audit", exit=1)
+
+    shop.run()
+
+    assert "ghost" in shop.calls(task="1.1.1", phase="plan")[1]["prompt"]
+    assert shop.show("src/kept.txt") == "kept"
+    assert len(shop.calls(task="1.1.3", phase="audit")) == 3
+    assert not shop.calls(item="fix")
+    assert not shop.processes()

@@ -11,7 +11,7 @@ import shutil
 
 import pytest
 
-from tests.landing.test_queue import SOLO
+from tests.workshop import SOLO
 
 ROADMAP = "docs/roadmap.md"
 WORDS = ("oak", "elm", "ash", "fir", "yew", "box", "bay", "fig")

@@ -4,14 +4,9 @@ import random
 
 import pytest
 
-from tests.workshop import plan, wide
+from tests.workshop import SOLO, plan, wide
 
 SETTLE = "grep -v '^[<=>]\\{7\\}' NEWS > NEWS.new; mv NEWS.new NEWS"
-SOLO = """
-    build: {phase: implement, role: engineer}
-    gate: {phase: gate, needs: [build], revise: build, rounds: 1}
-    integrate: {phase: integrate, needs: [gate], revise: build, rounds: 0}
-"""
 
 
 def test_tasks_that_wait_for_the_gate_share_one_run_and_land_from_the_cache(workshop):

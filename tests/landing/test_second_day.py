@@ -6,8 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.landing.test_queue import SOLO
-from tests.workshop import roadmap, wide
+from tests.workshop import SOLO, roadmap, wide
 from tfdflow.engine.site import Site
 from tfdflow.landing.candidates import Change
 from tfdflow.model.errors import UserError

@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.landing.test_queue import SOLO
-from tests.workshop import wide
+from tests.workshop import SOLO, wide
 
 
 @pytest.fixture

@@ -8,9 +8,6 @@ import pytest
 
 from tests.recovery.test_assess import SHORT, assess
 from tests.workshop import until
-from tfdflow.sidecar import locks
-from tfdflow.sidecar.database import Database
-from tfdflow.sidecar.layout import Sidecar
 
 STUBBORN = "setsid sh -c 'trap \"\" TERM; while :; do sleep 1; done' </dev/null >/dev/null 2>&1 &"
 
@@ -20,7 +17,7 @@ def test_ctrl_c_drains_and_a_second_ends_the_jobs_keeping_their_edits(workshop):
     shop.workflow(SHORT)
     shop.on(phase="plan", hold="plan")
     shop.on(phase="implement", times=1, write={"draft.txt": "half"}, shell=STUBBORN, hold="never")
-    run = shop.start()
+    run = shop.start(fresh=True)
     shop.wait_for(phase="plan")
     run.send_signal(signal.SIGINT)
     shop.wait_for_journal('"to":"stop"')
@@ -92,7 +89,7 @@ def test_a_journal_that_cannot_be_written_ends_the_run_with_the_reason_and_costs
     shop = workshop()
     shop.workflow(SHORT)
     shop.on(phase="implement", hold="build")
-    run = shop.start()
+    run = shop.start(fresh=True)
     shop.wait_for(phase="implement")
     resource.prlimit(run.pid, resource.RLIMIT_FSIZE, (8000, 8000))
     shop.release("build")
@@ -101,11 +98,3 @@ def test_a_journal_that_cannot_be_written_ends_the_run_with_the_reason_and_costs
     shop.tfdflow("resume")
     assert shop.landed() == ["1.1.1"]
     shop.assert_no_call_repeated()
-
-
-def test_resume_takes_a_dead_run_before_a_later_one_that_is_at_work(tmp_path):
-    database = Database(Sidecar(tmp_path / "repo.workshop"), create=True)
-    database.rows("INSERT INTO runs (id, started) VALUES ('earlier', 1), ('later', 2)")
-    with locks.held(database.sidecar.lock("later")):
-        assert database.find_run(unfinished=True)["id"] == "earlier"
-    assert database.find_run(unfinished=True)["id"] == "later"

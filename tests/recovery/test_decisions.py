@@ -1,10 +1,9 @@
 """The operator's commands on a task, on live runs and on stopped ones."""
 
-import subprocess
 from pathlib import Path
 
 from tests.recovery.test_assess import SHORT, branch
-from tests.workshop import REVISE, TFDFLOW, wide
+from tests.workshop import REVISE, wide
 
 
 def test_decisions_reach_a_live_run(workshop):
@@ -56,7 +55,7 @@ def test_work_mended_by_hand_is_picked_up_and_gc_frees_only_what_has_landed(work
     assert "not committed" in shop.tfdflow("adopt", "1.1.1", status=2)
     for folder in (first, second):
         shop.commit({}, at=folder)
-    subprocess.run([*TFDFLOW, "adopt", "1.1.1"], cwd=first, env=shop.env, check=True, capture_output=True)
+    shop.capture("adopt", "1.1.1", at=first).check_returncode()
     assert "taken in" in shop.tfdflow("retry", "1.1.2")
     shop.tfdflow("resume", status=1)
     assert sorted(shop.landed()) == ["1.1.1", "1.1.2"]

@@ -3,8 +3,8 @@
 import os
 import shutil
 import subprocess
-import sys
 
+from tests import commands
 from tfdflow.model.teams import now
 from tfdflow.sidecar.files import bundled
 from tfdflow.wiki import changes, records, store
@@ -31,8 +31,7 @@ def commit(root):
 
 def cli(root, *arguments, stdin=""):
     env = os.environ | {"HOME": str(root.parent), "XDG_CONFIG_HOME": str(root.parent)}
-    command = [sys.executable, "-m", "tfdflow", *arguments]
-    return subprocess.run(command, cwd=root, env=env, input=stdin, capture_output=True, text=True)
+    return commands.run(*arguments, cwd=root, env=env, stdin=stdin)
 
 
 def add_team(root):

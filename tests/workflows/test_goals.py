@@ -1,11 +1,10 @@
 """The built-in workflows, each from its command to its end."""
 
 import json
-import subprocess
 
 import tomlkit
 
-from tests.workshop import REVISE, TFDFLOW, plan, roadmap, wide
+from tests.workshop import REVISE, plan, roadmap, wide
 
 SPECIALISTS = {"security", "devil-advocate", "accessibility", "performance", "user-perspective"}
 
@@ -97,8 +96,7 @@ def test_a_goal_needs_no_roadmap_and_no_project_config(workshop):
     users.write_text(tomlkit.dumps({"agents": shop.config["agents"]}))
     shop.on(item="work", write={"BROKEN": "", "hello.txt": "Hello\n"})
     shop.on(item="fix", write={}, shell="rm BROKEN")
-    argv = [*TFDFLOW, "run", "--goal", "Say hello", "--workflow", "solo"]
-    done = subprocess.run(argv, cwd=shop.repo, env=shop.env, capture_output=True, text=True)
+    done = shop.capture("run", "--goal", "Say hello", "--workflow", "solo")
     assert done.returncode == 0, done.stdout + done.stderr
     assert nodes(shop) == ["build", "build"]
     assert shop.files() == {"Makefile", "hello.txt"}
@@ -121,12 +119,7 @@ def test_review_reports_on_a_branch_and_changes_nothing(workshop):
     assert (shop.folder / "page.html").read_text() == "<img>\n"
     assert (shop.git("for-each-ref"), shop.git("status", "--porcelain")) == (refs, "")
 
-    done = subprocess.run(
-        [*TFDFLOW, "review", "main..feature", "--json", "--config", shop.config_file],
-        cwd=shop.repo,
-        env=shop.env,
-        capture_output=True,
-    )
+    done = shop.capture("review", "main..feature", "--json", "--config", shop.config_file)
     assert json.loads(done.stdout)["reports"][-1]["verdict"] == "revise"
     assert "changes nothing in main" in command(shop, "review", status=2)
 

@@ -8,7 +8,6 @@ from tfdflow.model.errors import UserError
 from tfdflow.model.replies import WorkItem
 from tfdflow.project.library import Library
 from tfdflow.project.run_settings import check_input, draw_up, resolved_config
-from tfdflow.recovery import orders
 from tfdflow.repo.checkout import Checkout
 from tfdflow.rules.agents import binding_for
 
@@ -69,28 +68,6 @@ nodes:
     assert ("Plan our way." in prompts["plan"], "Outranked" in prompts["plan"]) == (True, False)
     assert ("Build our way." in prompts["build"], "Secret" in prompts["build"]) == (True, False)
     assert all(text in prompts["expert-review"] for text in ("Remember.", "Review adversarially"))
-
-
-def test_a_command_reviews_each_item_and_the_operator_reviews_the_plan(workshop):
-    shop = workshop()
-    shop.workflow("""
-        plan: {phase: plan, role: planner}
-        sign-off: {phase: review, role: operator, needs: [plan], revise: plan}
-        build: {phase: implement, role: engineer, needs: [sign-off]}
-        scan: {phase: review, command: "! grep -r TODO src", each: item, needs: [build], revise: build}
-        gate: {phase: gate, needs: [scan], revise: build}
-        integrate: {phase: integrate, needs: [gate], revise: build}
-    """)
-    shop.on(phase="plan", reply=plan("a", {"id": "b", "needs": ["a"]}))
-    shop.on(item="a", write={"src/a.txt": "TODO later"})
-    shop.on(item="fix", write={"src/a.txt": "Done"})
-    assert "its plan needs your review" in shop.run(status=1)
-    assert shop.calls(node="build") == []
-    orders.answer(shop.repo, "1.1.1", approved=True)
-    shop.tfdflow("resume")
-    assert [call["item"] for call in shop.calls(node="build")] == ["a", "fix", "b"]
-    assert "src/a.txt:TODO later" in shop.calls(item="fix")[0]["prompt"]
-    assert shop.landed() == ["1.1.1"]
 
 
 @pytest.mark.parametrize(

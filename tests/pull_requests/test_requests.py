@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from tests import workshop as workshops
-from tests.landing.forge_server import Answer, ForgeServer, needs_gh
+from tests.forges.forge_server import Answer, ForgeServer, needs_gh
 from tests.workshop import chain, plan, until, wide
 
 pytestmark = needs_gh

@@ -5,8 +5,7 @@ import string
 
 import pytest
 
-from tests.landing.test_queue import SOLO
-from tests.workshop import plan, wide
+from tests.workshop import SOLO, plan, wide
 from tfdflow.jobs.edits.leaks import leaks_in
 from tfdflow.jobs.edits.litter import litter_among, source_among
 from tfdflow.jobs.secrets import Secrets, assignments
@@ -135,31 +134,6 @@ def test_a_task_that_is_mended_by_hand_does_not_land_without_the_file_that_was_h
     shop.tfdflow("adopt", "1.1.1")
     shop.tfdflow("resume")
     assert shop.show("app.py") == "TOKEN"
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "fix", "is_held"),
-    [
-        ("printf 1 >> table", "printf 2 >> table", "true", True),
-        ("rm table", "printf 2 >> table", "true", True),
-        ("printf 1 >> table", "printf 2 >> table", "printf '\\0rows2' > table", True),
-        ("printf 1 >> table", "printf 2 >> table", "printf 2 >> table", False),
-        ("rm table", "printf 2 >> table", "rm table", False),
-    ],
-)
-def test_a_conflict_without_markers_loses_no_side_unasked(workshop, first, second, fix, is_held):
-    shop = workshop(wide(2), files={"table": "\0rows"}, remote=False)
-    shop.workflow(SOLO)
-    shop.on(item="fix", shell=fix)
-    shop.on(task="1.1.1", shell=first, hold="first")
-    shop.on(task="1.1.2", shell=second, hold="second")
-    run = shop.start()
-    shop.wait_for(2, phase="implement")
-    shop.release("first")
-    shop.wait_for_output(run, "landed as")
-    shop.release("second")
-    assert ("in table was left with one side" in shop.finish(run, int(is_held))) == is_held
-    assert shop.landed() == ["1.1.1", "1.1.2"][: 2 - is_held]
 
 
 def test_a_builders_main_is_the_commit_that_its_work_starts_from(workshop):

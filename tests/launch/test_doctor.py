@@ -12,13 +12,7 @@ WRITER = "import re, sys; open('tfdflow-probe.txt', 'w').write(re.search(r'word 
 
 def doctor(shop, *args, status=0):
     """What is not ok, as text by the check's name and status."""
-    done = subprocess.run(
-        [sys.executable, "-m", "tfdflow", "doctor", "--config", shop.config_file, "--json", *args],
-        cwd=shop.repo,
-        env=shop.env,
-        capture_output=True,
-        text=True,
-    )
+    done = shop.capture("doctor", "--config", shop.config_file, "--json", *args)
     assert done.returncode == status, done.stdout + done.stderr
     found = {}
     for check in json.loads(done.stdout)["checks"]:

@@ -1,7 +1,6 @@
 import itertools
 
 import anyio
-import pytest
 
 from tfdflow.jobs.local import LocalExecutor
 from tfdflow.model.calls import Call
@@ -38,17 +37,3 @@ class Bench:
 
     def show(self, outcome, path):
         return self.clone.git.read(outcome.commit, path).decode()
-
-
-@pytest.fixture
-def bench(enter):
-    made = []
-
-    def make(shop, **workspace):
-        enter(shop)
-        made.append(Bench(shop, **workspace))
-        return made[-1]
-
-    yield make
-    for each in made:
-        each.executor.processes.close()

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.landing.forge_server import Answer, ForgeServer, needs_gh
+from tests.forges.forge_server import Answer, ForgeServer, needs_gh
 from tfdflow.forges.forge import ForgeUnavailable, RateLimited
 from tfdflow.forges.gh import locate
 from tfdflow.forges.github import GitHub

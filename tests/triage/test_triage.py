@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 from tests.workshop import wide
 
 ROADMAP = """# Roadmap
@@ -108,3 +110,15 @@ def test_proposals_survive_a_power_cut_and_show_in_the_notes(workshop):
     assert asked() == [["Add a cache"]]
     assert sorted(shop.landed()) == ["1.1.1", "1.1.2"]  # a triage that adds nothing lands nothing
     assert "dropped: It is quick" in shop.notes()
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_a_users_workflow_called_triage_is_never_run_for_the_host(workshop, chosen):
+    own = "extends: roadmap\nnodes: {expert-review: null, integrate: {needs: [code-review]}}\n"
+    shop = workshop(files={".tfdflow/workflows/triage.yaml": own}, remote=False)
+    shop.on(phase="audit", reply={"summary": "", "proposals": [{"title": "Add more"}]})
+    shop.on(phase="triage", reply={"decisions": []})
+    shop.run(*["--workflow", "triage"] * chosen, status=1)
+    assert shop.landed() == ["1.1.1"]
+    assert {call["role"] for call in shop.calls(task="triage_1")} == {"triager"}
+    assert bool(shop.calls(node="expert-review")) != chosen
