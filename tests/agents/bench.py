@@ -87,7 +87,9 @@ class Bench:
                 assert time.monotonic() < deadline, "the CLI is still running"
                 if until and until():
                     return -9
-                said = re.search(self.launch.last_words, self.output.stdout.read_text(errors="replace"), re.MULTILINE)
+                said = re.search(
+                    self.launch.result_pattern, self.output.stdout.read_text(errors="replace"), re.MULTILINE
+                )
                 said_at = (said_at or time.monotonic()) if said else None
                 if said_at and time.monotonic() > said_at + LINGER_SECONDS:
                     return 0

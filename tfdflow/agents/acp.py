@@ -4,7 +4,7 @@ import json
 
 from tfdflow.agents import sandbox
 from tfdflow.agents.adapter import Launch, Output, Place
-from tfdflow.agents.heard import Heard, conclude
+from tfdflow.agents.cli_report import CliReport, conclude
 from tfdflow.agents.reading import Json, dig, events
 from tfdflow.agents.rpc import bridge_command
 from tfdflow.agents.schemas import prompt_with_schema
@@ -12,7 +12,7 @@ from tfdflow.model.calls import Answer, Call, Usage
 
 
 def launch(call: Call, place: Place) -> Launch:
-    orders = {
+    request = {
         "argv": call.agent.command,
         "worktree": str(place.worktree),
         "writes": call.writes,
@@ -22,34 +22,35 @@ def launch(call: Call, place: Place) -> Launch:
         "prompt": prompt_with_schema(call),
     }
     env = sandbox.added_variables(call, place)
-    return Launch(bridge_command("acp_bridge"), json.dumps(orders), env, last_words=r'^\{"type": "(result|error)"')
+    return Launch(bridge_command("acp_bridge"), json.dumps(request), env, result_pattern=r'^\{"type": "(result|error)"')
 
 
 def read(call: Call, place: Place, output: Output) -> Answer:
-    heard = Heard(echoes_model=True)
+    report = CliReport(echoes_model=True)
     for line in events(output.stdout):
         match line:
             case {"type": "session"}:
-                heard.session, heard.effort = line["id"], line["effort"]
-                heard.models = [line["model"]] if line["model"] else []
+                report.session = line["id"]
+                report.effort = line["effort"]
+                report.models = [line["model"]] if line["model"] else []
             case {"type": "agent_message_chunk", "content": {"text": str(text)}}:
-                heard.words.append(text)
+                report.message_parts.append(text)
             case {"type": "tool_call"}:
-                heard.words = []
+                report.message_parts = []
             case {"type": "usage_update", "cost": {"amount": int(cost) | float(cost), "currency": "USD"}}:
-                heard.total = Usage(cost=cost)
+                report.total = Usage(cost=cost)
             case {"type": "error", "message": str(error)}:
-                heard.error = error
+                report.error = error
             case {"type": "result", "stopReason": reason}:
-                # Some agents report a provider's error as their last words, and end the turn as usual.
-                if heard.words and heard.words[-1].startswith("Error: "):
-                    heard.error = heard.words[-1]
+                # Some agents report a provider's error as their last message, and end the turn as usual.
+                if report.message_parts and report.message_parts[-1].startswith("Error: "):
+                    report.error = report.message_parts[-1]
                 elif reason != "end_turn":
-                    heard.error = f"the turn stopped early: {reason}"
-                heard.finished = heard.error is None
+                    report.error = f"the turn stopped early: {reason}"
+                report.finished = report.error is None
                 usage = line.get("usage")
-                heard.spent = Usage(input_tokens=dig(usage, "inputTokens"), output_tokens=dig(usage, "outputTokens"))
-    return conclude(call, output, heard)
+                report.spent = Usage(input_tokens=dig(usage, "inputTokens"), output_tokens=dig(usage, "outputTokens"))
+    return conclude(call, output, report)
 
 
 def activity(line: Json) -> str | None:

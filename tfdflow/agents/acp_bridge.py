@@ -1,90 +1,122 @@
-"""Runs one prompt on an Agent Client Protocol agent, and prints its updates as JSON lines."""
+"""Runs one prompt on an Agent Client Protocol agent, and prints its updates as JSON lines.
+
+The agent-client-protocol library is not used. Its client has no `session/set_model`, which is the only way to choose
+Gemini CLI's model, and importing it takes ten times as long as starting this bridge.
+"""
 
 import json
 import sys
 from pathlib import Path
 
 from tfdflow.agents.reading import Json, dig, last_object
-from tfdflow.agents.rpc import Refused, Server, emit
+from tfdflow.agents.rpc import RpcClient, RpcError, emit
 
 _READING = ("read", "search", "think")
 _EDITING = ("edit", "delete", "move")
 _CARRY_ON = "That tool use is not allowed in this job. Carry on without it, and end with the JSON object."
+_MAX_REMINDERS = 3
 
 
-class Client:
-    def __init__(self, orders: Json) -> None:
-        self.orders = orders
-        self.prompted = self.refused = False
-        self.words: list[str] = []
-        self.kinds: dict[str, str] = {}
-        self.server = Server(orders["argv"], self.hear)
+class AcpClient:
+    def __init__(self, request: Json) -> None:
+        self._request = request
+        self._prompted = False
+        self._refused_a_tool = False
+        self._message_parts: list[str] = []
+        self._tool_kinds: dict[str, str] = {}
+        """By the id of the tool call, since a request for permission need not repeat the kind."""
+        self.rpc = RpcClient(request["argv"], self._handle)
 
     def run(self) -> None:
-        agent = self.server.request("initialize", protocolVersion=1, clientCapabilities={})
+        agent = self.rpc.request("initialize", protocolVersion=1, clientCapabilities={})
         can_load = dig(agent, "agentCapabilities", "loadSession")
-        where = {"cwd": self.orders["worktree"], "mcpServers": []}
-        if earlier := self.orders["session"]:
-            session = self.server.request("session/load", sessionId=earlier, **where) | {"sessionId": earlier}
-        else:
-            session = self.server.request("session/new", **where)
-        model, effort = self.choose_model(session), self.choose(session, "thought_level", self.orders["effort"])
+        session = self._open_session()
+        model = self._choose_model(session)
+        effort = self._set_option(session, "thought_level", self._request["effort"])
         emit("session", id=session["sessionId"] if can_load else None, model=model, effort=effort)
-        self.prompted = True
-        # Some agents end their turn when a tool is refused.
-        for text in self.orders["prompt"], *[_CARRY_ON] * 3:
-            self.refused, self.words = False, []
-            prompt = [{"type": "text", "text": text}]
-            result = self.server.request("session/prompt", sessionId=session["sessionId"], prompt=prompt)
-            if not self.refused or last_object("".join(self.words)) is not None:
+
+        result = self._prompt(session, self._request["prompt"])
+        # Some agents end their turn as soon as a tool is refused, without having given a reply.
+        for _ in range(_MAX_REMINDERS):
+            if not self._refused_a_tool or last_object("".join(self._message_parts)) is not None:
                 break
+            result = self._prompt(session, _CARRY_ON)
         emit("result", stopReason=result.get("stopReason"), usage=result.get("usage"))
 
-    def choose_model(self, session: Json) -> str | None:
-        wanted: str | None = self.orders["model"]
-        if chosen := self.choose(session, "model", wanted):
+    def _open_session(self) -> Json:
+        where = {"cwd": self._request["worktree"], "mcpServers": []}
+        if earlier := self._request["session"]:
+            return self.rpc.request("session/load", sessionId=earlier, **where) | {"sessionId": earlier}
+        return self.rpc.request("session/new", **where)
+
+    def _prompt(self, session: Json, text: str) -> Json:
+        self._prompted = True
+        self._refused_a_tool = False
+        self._message_parts = []
+        prompt = [{"type": "text", "text": text}]
+        return self.rpc.request("session/prompt", sessionId=session["sessionId"], prompt=prompt)
+
+    def _choose_model(self, session: Json) -> str | None:
+        """Returns the session's model, if the agent says which it is."""
+        wanted: str | None = self._request["model"]
+        if chosen := self._set_option(session, "model", wanted):
             return chosen
         if not wanted:
             current: str | None = dig(session, "models", "currentModelId")
             return current
         try:
-            self.server.request("session/set_model", sessionId=session["sessionId"], modelId=wanted)
-        except Refused as refusal:
-            raise Refused(f"choosing a model is not supported, so name it in `command`: {refusal}") from None
+            self.rpc.request("session/set_model", sessionId=session["sessionId"], modelId=wanted)
+        except RpcError as error:
+            raise RpcError(f"choosing a model is not supported, so name it in `command`: {error}") from None
         return None
 
-    def choose(self, session: Json, category: str, wanted: str | None) -> str | None:
+    def _set_option(self, session: Json, category: str, wanted: str | None) -> str | None:
         """Set the session's option of this category, if it has one, and return the value that it then has."""
         option = _option(session, category)
         if option and wanted and wanted != option.get("currentValue"):
-            session |= self.server.request(
+            session |= self.rpc.request(
                 "session/set_config_option", sessionId=session["sessionId"], configId=option["id"], value=wanted
             )
         return _option(session, category).get("currentValue")
 
-    def hear(self, method: str, params: Json) -> Json | None:
+    def _handle(self, method: str, params: Json) -> Json | None:
         match method, params:
-            # Loading a session replays its history, which is not this call's.
-            case "session/update", {"update": dict(update)} if self.prompted:
-                if update.get("kind"):
-                    self.kinds[update.get("toolCallId", "")] = update["kind"]
-                if update["sessionUpdate"] == "agent_message_chunk":
-                    self.words.append(dig(update, "content", "text") or "")
-                emit(update.pop("sessionUpdate"), **update)
+            # Loading a session replays its history as updates, so those before the prompt belong to earlier calls.
+            case "session/update", {"update": dict(update)} if self._prompted:
+                self._record(update)
             case "session/request_permission", {"toolCall": tool, "options": options}:
-                wanted = "allow_once" if self.may(tool) else "reject_once"
-                self.refused |= wanted == "reject_once"
-                chosen = next((option["optionId"] for option in options if option["kind"] == wanted), None)
-                return {"outcome": {"outcome": "selected", "optionId": chosen} if chosen else {"outcome": "cancelled"}}
+                return {"outcome": self._decide(tool, options)}
         return None
 
-    def may(self, tool: Json) -> bool:
-        kind = tool.get("kind") or self.kinds.get(tool.get("toolCallId", ""))
-        if kind in _READING or not self.orders["writes"]:
-            return kind in _READING
-        worktree = Path(self.orders["worktree"]).resolve()
+    def _record(self, update: Json) -> None:
+        if update.get("kind"):
+            self._tool_kinds[update.get("toolCallId", "")] = update["kind"]
+        if update["sessionUpdate"] == "agent_message_chunk":
+            self._message_parts.append(dig(update, "content", "text") or "")
+        emit(update.pop("sessionUpdate"), **update)
+
+    def _decide(self, tool: Json, options: list[Json]) -> Json:
+        if self._is_allowed(tool):
+            wanted = "allow_once"
+        else:
+            wanted = "reject_once"
+            self._refused_a_tool = True
+        for option in options:
+            if option["kind"] == wanted:
+                return {"outcome": "selected", "optionId": option["optionId"]}
+        return {"outcome": "cancelled"}
+
+    def _is_allowed(self, tool: Json) -> bool:
+        kind = tool.get("kind") or self._tool_kinds.get(tool.get("toolCallId", ""))
+        if kind in _READING:
+            return True
+        if not self._request["writes"]:
+            return False
+        if kind not in _EDITING:
+            return True
+        worktree = Path(self._request["worktree"]).resolve()
         paths = [(worktree / location["path"]).resolve() for location in tool.get("locations") or ()]
-        return kind not in _EDITING or all(path.is_relative_to(worktree) for path in paths)
+        return all(path.is_relative_to(worktree) for path in paths)
 
 
 def _option(session: Json, category: str) -> Json:
@@ -92,12 +124,12 @@ def _option(session: Json, category: str) -> Json:
 
 
 def main() -> None:
-    client = Client(json.load(sys.stdin))
+    client = AcpClient(json.load(sys.stdin))
     try:
         client.run()
-    except Refused as refusal:
-        emit("error", message=str(refusal))
-    client.server.close()
+    except RpcError as error:
+        emit("error", message=str(error))
+    client.rpc.close()
 
 
 if __name__ == "__main__":

@@ -34,11 +34,11 @@ class Launch:
     env: dict[str, str] = field(default_factory=dict)
     """Added to the job's environment."""
     streams: bool = True
-    """It prints as it works, so a long silence means that it hangs."""
-    last_words: str | None = None
-    """A regular expression for the stdout line that holds its result. If it lingers after that, it is ended."""
+    """Whether the agent prints as it works, so that a long silence means that it hangs."""
+    result_pattern: str | None = None
+    """Matches the stdout line that holds the result. An agent that keeps running after that line is ended."""
     placeholders: tuple[str, ...] = ()
-    """Paths that its sandbox may leave in the worktree as empty files, which must not be committed."""
+    """Paths that the agent's sandbox may leave in the worktree as empty files, which must not be committed."""
 
 
 @dataclass(frozen=True)

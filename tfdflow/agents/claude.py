@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from tfdflow.agents import sandbox
 from tfdflow.agents.adapter import Launch, Output, Place
+from tfdflow.agents.cli_report import CliReport, conclude
 from tfdflow.agents.faults import not_logged_in
-from tfdflow.agents.heard import Heard, conclude
 from tfdflow.agents.programs import ask, command_line, option
 from tfdflow.agents.reading import Json, dig, event, events, tool_use
 from tfdflow.model.calls import Answer, Call, Fault, Usage
@@ -37,10 +37,13 @@ def launch(call: Call, place: Place) -> Launch:
         *option("--json-schema", json.dumps(schema)),
     ]
     argv += [*option("--model", agent.model), *option("--effort", agent.effort)]
-    argv += option("--resume", call.session.id) if call.session else option("--name", call.title)
-    # The repository's settings would bring its hooks and MCP servers.
+    if call.session:
+        argv += option("--resume", call.session.id)
+    else:
+        argv += option("--name", call.title)
+    # Only the user's settings are read, because the repository's own would start its hooks and MCP servers.
     argv += ["--setting-sources=user", "--strict-mcp-config", f"--add-dir={place.inputs}"]
-    # By default it retries even a bad login for three minutes.
+    # By default Claude Code retries even a bad login for three minutes.
     env = {"CLAUDE_CODE_MAX_RETRIES": "2"}
     if call.writes:
         argv += ["--permission-mode=acceptEdits", f"--tools=Bash,Edit,Write,{_READ}", "--allowedTools=Bash"]
@@ -48,18 +51,19 @@ def launch(call: Call, place: Place) -> Launch:
         argv.append(f"--settings={json.dumps({'sandbox': settings})}")
     else:
         argv += ["--permission-mode=dontAsk", f"--tools={_READ}"]
-    if confined := call.writes and agent.sandbox:
+    confined = call.writes and agent.sandbox
+    if confined:
         # The sandbox puts its sockets in TMPDIR, and a socket's path must be short.
         env |= {"TMPDIR": "/tmp", "CLAUDE_CODE_TMPDIR": str(place.temp)}
         env["CLAUDE_ENV_FILE"] = sandbox.shell_profile(call, place)
-    # Leaving out the repository's settings leaves out its instructions too.
+    # Without the repository's settings, Claude Code does not load the repository's instructions either.
     if guide := next((name for name in _GUIDES if (place.worktree / name).is_file()), None):
         argv.append(f"--append-system-prompt=Read {guide} first: it holds this project's instructions.")
     return Launch(
         argv,
         call.prompt,
         sandbox.added_variables(call, place, **env),
-        last_words=r'^(?!\{"type":"(assistant|user)").*"type":"result"',
+        result_pattern=r'^(?!\{"type":"(assistant|user)").*"type":"result"',
         placeholders=_PLACEHOLDERS if confined else (),
     )
 
@@ -81,36 +85,39 @@ def _sandbox(call: Call, place: Place) -> Json:
 
 
 def read(call: Call, place: Place, output: Output) -> Answer:
-    heard, cause = Heard(), ""
+    report = CliReport()
+    cause = ""
     for line in events(output.stdout):
         match line:
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
-                heard.session = session
-            case {"type": "assistant", "error": str(cause)}:
-                pass
+                report.session = session
+            case {"type": "assistant", "error": str(error)}:
+                cause = error
             case {"type": "assistant", "message": {"model": str(model)}} if model != "<synthetic>":
-                heard.models.append(model)
+                report.models.append(model)
             case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(reset)}}:
-                heard.retry_at = reset
+                report.retry_at = reset
             case {"type": "user", "tool_use_result": str(text)} if text.startswith("Error: Sandbox is required but"):
-                heard.no_sandbox = text
+                report.no_sandbox = text
             case {"type": "result"}:
-                _hear_result(heard, line, cause)
-    return conclude(call, output, heard)
+                _read_result(report, line, cause)
+    return conclude(call, output, report)
 
 
-def _hear_result(heard: Heard, result: Json, cause: str) -> None:
+def _read_result(report: CliReport, result: Json, cause: str) -> None:
     text = result.get("result") or " ".join(result.get("errors") or ())
-    # Failing the schema five times is an unreadable reply, not a crash.
-    heard.finished = not result.get("is_error") or result.get("subtype") == "error_max_structured_output_retries"
-    heard.words, heard.structured = [text], result.get("structured_output")
-    heard.error, heard.status = f"{text} ({cause})" if cause else text, result.get("api_error_status")
+    # Claude Code gives up after five replies that do not fit the schema. That is an unreadable reply, not a crash.
+    report.finished = not result.get("is_error") or result.get("subtype") == "error_max_structured_output_retries"
+    report.message_parts = [text]
+    report.structured = result.get("structured_output")
+    report.error = f"{text} ({cause})" if cause else text
+    report.status = result.get("api_error_status")
     if usage := result.get("usage"):
         inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-        heard.spent = Usage(
+        report.spent = Usage(
             input_tokens=sum(usage.get(name) or 0 for name in inputs), output_tokens=usage.get("output_tokens")
         )
-    heard.total = Usage(cost=result.get("total_cost_usd"))
+    report.total = Usage(cost=result.get("total_cost_usd"))
 
 
 def activity(line: Json) -> str | None:
@@ -124,5 +131,9 @@ def activity(line: Json) -> str | None:
 
 def check(agent: Agent, env: Mapping[str, str], writes: bool) -> list[Fault]:
     status = event(ask([*command_line(agent), "auth", "status"], env).stdout)
-    faults = [not_logged_in(agent)] if status.get("loggedIn") is False else []
-    return faults + (sandbox.check_bubblewrap(agent, env, {"socat": "socat"}) if writes and agent.sandbox else [])
+    faults = []
+    if status.get("loggedIn") is False:
+        faults.append(not_logged_in(agent))
+    if writes and agent.sandbox:
+        faults += sandbox.check_bubblewrap(agent, env, {"socat": "socat"})
+    return faults

@@ -10,8 +10,8 @@ import tomlkit
 
 from tfdflow.agents import sandbox
 from tfdflow.agents.adapter import Launch, Output, Place
+from tfdflow.agents.cli_report import CliReport, conclude
 from tfdflow.agents.faults import not_logged_in
-from tfdflow.agents.heard import Heard, conclude
 from tfdflow.agents.packages import home
 from tfdflow.agents.programs import ask, command_line
 from tfdflow.agents.reading import Json, dig, events
@@ -21,23 +21,29 @@ from tfdflow.model.config import Agent
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar.files import read_text
 
-# After a 429 it waits in silence for as long as the provider asks, while another agent could work.
-LAST_WORDS = r'^\{"type": ?"(turn\.completed|turn\.failed|error".*status:? 429.*\n\Z)'
+# A 429 counts as a result. Codex would wait in silence for as long as the provider asks,
+# while another agent could work.
+RESULT_PATTERN = r'^\{"type": ?"(turn\.completed|turn\.failed|error".*status:? 429.*\n\Z)'
 
 
 def launch(call: Call, place: Place) -> Launch:
     argv = [*command_line(call.agent), "exec", "--json", "--skip-git-repo-check", *settings(call, place)]
     if schema := strict(call.reply_schema):
-        (path := place.folder / "strict-schema.json").write_text(json.dumps(schema))
+        path = place.folder / "strict-schema.json"
+        path.write_text(json.dumps(schema))
         argv.append(f"--output-schema={path}")
-    argv += ["resume", call.session.id, "-"] if call.session else ["-"]
+    if call.session:
+        argv += ["resume", call.session.id]
+    argv.append("-")
     prompt = call.prompt if schema else prompt_with_schema(call)
-    return Launch(argv, prompt, sandbox.added_variables(call, place), last_words=LAST_WORDS)
+    return Launch(argv, prompt, sandbox.added_variables(call, place), result_pattern=RESULT_PATTERN)
 
 
 def sandbox_mode(call: Call) -> str:
-    """Its read-only mode is its sandbox, so a reviewer leaves that too when the sandbox is off."""
-    return "danger-full-access" if not call.agent.sandbox else "workspace-write" if call.writes else "read-only"
+    """Codex enforces read-only mode with its sandbox, so `sandbox = false` lets a reviewer write too."""
+    if not call.agent.sandbox:
+        return "danger-full-access"
+    return "workspace-write" if call.writes else "read-only"
 
 
 def settings(call: Call, place: Place) -> list[str]:
@@ -51,7 +57,8 @@ def settings(call: Call, place: Place) -> list[str]:
         "approval_policy": "never",
         "sandbox_mode": sandbox_mode(call),
         "shell_environment_policy.exclude": [name for name in hidden if name],
-        # A login shell reads the system's profile, which replaces the PATH that the gates get. So does its snapshot.
+        # A login shell, or Codex's snapshot of one, reads the system's profile. The agent's PATH would then differ
+        # from the one that the gates get.
         "allow_login_shell": False,
         "features.shell_snapshot": False,
         "features.multi_agent": False,
@@ -67,7 +74,11 @@ def settings(call: Call, place: Place) -> list[str]:
         values["shell_environment_policy.set.BASH_ENV"] = sandbox.shell_profile(call, place)
         domains = dict.fromkeys(sandbox.allowed_hosts(call, place), "allow")
         values["features.network_proxy"] = {"enabled": True, "domains": domains}
-    return [part for key, value in values.items() if value is not None for part in ("-c", f"{key}={_toml(value)}")]
+    options = []
+    for key, value in values.items():
+        if value is not None:
+            options += ["-c", f"{key}={_toml(value)}"]
+    return options
 
 
 def _toml(value: object) -> str:
@@ -85,25 +96,26 @@ def _users_config(env: Mapping[str, str]) -> Json:
 
 
 def read(call: Call, place: Place, output: Output) -> Answer:
-    heard = Heard()
+    report = CliReport()
     for line in events(output.stdout):
         match line:
-            case {"type": "thread.started", "thread_id": str(heard_id)}:
-                heard.session, heard.effort = heard_id, line.get("effort")
-                heard.models = [line["model"]] if line.get("model") else []
+            case {"type": "thread.started", "thread_id": str(session)}:
+                report.session = session
+                report.effort = line.get("effort")
+                report.models = [line["model"]] if line.get("model") else []
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
-                heard.words = [text]
+                report.message_parts = [text]
             case {"type": "item.completed", "item": {"type": "error", "message": str(warning)}}:
-                heard.models += re.findall(r"^model rerouted: \S+ -> (\S+)", warning)
+                report.models += re.findall(r"^model rerouted: \S+ -> (\S+)", warning)
             case {"type": "turn.failed", "error": {"message": str(error)}}:
-                heard.error = error
+                report.error = error
             case {"type": "error", "message": str(error)} if re.search(r"status:? 429", error):
-                heard.error = error
+                report.error = error
             case {"type": "turn.completed"}:
-                heard.finished = True
+                report.finished = True
         if usage := line.get("usage"):
-            heard.total = Usage(input_tokens=usage.get("input_tokens"), output_tokens=usage.get("output_tokens"))
-    return conclude(call, output, heard)
+            report.total = Usage(input_tokens=usage.get("input_tokens"), output_tokens=usage.get("output_tokens"))
+    return conclude(call, output, report)
 
 
 def activity(line: Json) -> str | None:
@@ -123,7 +135,8 @@ def check(agent: Agent, env: Mapping[str, str], writes: bool) -> list[Fault]:
     by_login = _users_config(env).get("model_provider", "openai") == "openai" and len(agent.command) < 2
     if by_login and not env.keys() & {"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"}:
         status = ask([*command_line(agent), "login", "status"], env)
-        faults += [not_logged_in(agent)] if "not logged in" in (status.stdout + status.stderr).lower() else []
+        if "not logged in" in (status.stdout + status.stderr).lower():
+            faults.append(not_logged_in(agent))
     if agent.sandbox:
         faults += sandbox.check_trial(agent, env, [*command_line(agent), "sandbox", "--", "true"])
     return faults

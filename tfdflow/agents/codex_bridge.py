@@ -4,32 +4,34 @@ import json
 import sys
 
 from tfdflow.agents.reading import Json, dig
-from tfdflow.agents.rpc import Refused, Server, emit
+from tfdflow.agents.rpc import RpcClient, RpcError, emit
 
 
-class Turn:
+class CodexTurn:
     def __init__(self) -> None:
         self.thread: str | None = None
         self.over = False
 
-    def run(self, server: Server, orders: Json) -> None:
+    def run(self, server: RpcClient, request: Json) -> None:
         server.request("initialize", clientInfo={"name": "tfdflow", "version": "1"})
         server.send(method="initialized")
-        if orders["session"]:
-            started = server.request("thread/resume", threadId=orders["session"], excludeTurns=True, **orders["thread"])
+        if request["session"]:
+            earlier = request["session"]
+            started = server.request("thread/resume", threadId=earlier, excludeTurns=True, **request["thread"])
         else:
-            started = server.request("thread/start", **orders["thread"])
+            started = server.request("thread/start", **request["thread"])
         self.thread = started["thread"]["id"]
         emit("thread.started", thread_id=self.thread, model=started.get("model"), effort=started.get("reasoningEffort"))
-        if orders["title"] and not orders["session"]:
-            server.request("thread/name/set", threadId=self.thread, name=orders["title"])
-        server.request("turn/start", threadId=self.thread, **orders["turn"])
+        if request["title"] and not request["session"]:
+            server.request("thread/name/set", threadId=self.thread, name=request["title"])
+        server.request("turn/start", threadId=self.thread, **request["turn"])
         while not self.over:
             server.receive()
 
-    def hear(self, method: str, params: Json) -> None:
-        # Sub-agents have threads of their own.
-        match method if params.get("threadId") == self.thread else "", params:
+    def handle(self, method: str, params: Json) -> None:
+        if params.get("threadId") != self.thread:
+            return  # it is about a sub-agent, which has a thread of its own
+        match method, params:
             case "item/started", {"item": {"type": "commandExecution", "command": command}}:
                 emit("item.started", item={"type": "command_execution", "command": command})
             case "item/completed", {"item": {"type": "agentMessage", "text": text}}:
@@ -56,12 +58,13 @@ def _described(error: object) -> str:
 
 
 def main() -> None:
-    orders, turn = json.load(sys.stdin), Turn()
-    server = Server(orders["argv"], turn.hear)
+    request = json.load(sys.stdin)
+    turn = CodexTurn()
+    server = RpcClient(request["argv"], turn.handle)
     try:
-        turn.run(server, orders)
-    except Refused as refusal:
-        emit("turn.failed", error={"message": str(refusal)})
+        turn.run(server, request)
+    except RpcError as error:
+        emit("turn.failed", error={"message": str(error)})
     server.close()
 
 

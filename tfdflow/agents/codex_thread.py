@@ -15,10 +15,10 @@ __all__ = ["activity", "check", "launch", "read"]
 
 def launch(call: Call, place: Place) -> Launch:
     schema = strict(call.reply_schema)
-    # Given a `cwd`, the server would trust that folder for good, and run the repository's MCP servers.
+    # No `cwd` is sent: the server would save that folder as trusted, and run the repository's MCP servers.
     thread = {"sandbox": codex.sandbox_mode(call), "approvalPolicy": "never"}
     prompt = call.prompt if schema else prompt_with_schema(call)
-    orders = {
+    request = {
         "argv": [*command_line(call.agent), "app-server", *codex.settings(call, place)],
         "session": call.session.id if call.session else None,
         "title": call.title,
@@ -26,4 +26,4 @@ def launch(call: Call, place: Place) -> Launch:
         "turn": {"input": [{"type": "text", "text": prompt}], "effort": call.agent.effort, "outputSchema": schema},
     }
     env = sandbox.added_variables(call, place)
-    return Launch(bridge_command("codex_bridge"), json.dumps(orders), env, last_words=codex.LAST_WORDS)
+    return Launch(bridge_command("codex_bridge"), json.dumps(request), env, result_pattern=codex.RESULT_PATTERN)

@@ -6,6 +6,7 @@ from typing import Any
 from tfdflow.agents import sandbox
 from tfdflow.agents.adapter import Launch, Output, Place
 from tfdflow.agents.faults import exit_fault
+from tfdflow.agents.programs import is_relative_path
 from tfdflow.agents.reading import MAX_BYTES, Json, dig, last_object
 from tfdflow.agents.replies import reply_in
 from tfdflow.model.calls import Answer, Call, Fault, Usage
@@ -33,9 +34,9 @@ def read(call: Call, place: Place, output: Output) -> Answer:
 
 
 def _is_installed(call: Call, place: Place) -> bool:
-    """A program in the worktree counts, since only the task's own work can have removed it."""
+    """A program in the worktree always counts as installed: if it is missing, the task removed it and is to blame."""
     program = call.agent.command[0]
-    if "/" in program and not program.startswith("/"):
+    if is_relative_path(program):
         return True
     return bool(shutil.which(program, path=sandbox.environment(call, place).get("PATH")))
 

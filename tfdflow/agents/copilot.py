@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tfdflow.agents import sandbox
 from tfdflow.agents.adapter import Launch, Output, Place
+from tfdflow.agents.cli_report import CliReport, conclude
 from tfdflow.agents.faults import sandbox_failed
-from tfdflow.agents.heard import Heard, conclude
 from tfdflow.agents.overlay import overlay, read_settings
 from tfdflow.agents.packages import home
 from tfdflow.agents.programs import command_line, option
@@ -19,10 +19,11 @@ from tfdflow.model.calls import Answer, Call, Fault, Usage
 from tfdflow.model.config import Agent
 from tfdflow.sidecar.files import tail
 
-_USAGE, _SESSION = "usage.json", "session-id"
+_USAGE = "usage.json"
+_SESSION = "session-id"
 _SETTINGS = ("settings.json", "config.json")
 _SYSTEM = ("dev", "proc", "sys", "run", "tmp")
-_SANDBOX_NEEDS = {"slirp4netns": "slirp4netns", "iptables": "iptables", "unshare": "util-linux"}
+_SANDBOX_NEEDS = frozendict(slirp4netns="slirp4netns", iptables="iptables", unshare="util-linux")
 
 
 def launch(call: Call, place: Place) -> Launch:
@@ -31,13 +32,14 @@ def launch(call: Call, place: Place) -> Launch:
     argv += [*option("--model", agent.model), *option("--reasoning-effort", agent.effort)]
     argv += [f"--add-dir={place.inputs}", f"--usage-output-file={place.folder / _USAGE}"]
     argv += option("--secret-env-vars", ",".join(sandbox.model_keys(call, place)))
-    # It names its conversation only in its last line, which a call that is cut short never prints.
-    session = call.session.id if call.session else tail(place.folder / _SESSION, 100) or str(uuid.uuid4())
-    (place.folder / _SESSION).write_text(session)
+    session = _session_id(call, place)
     argv.append(f"--resume={session}" if call.session else f"--session-id={session}")
-    argv.append("--allow-all-tools" if call.writes else "--available-tools=view,grep,glob,rg")
-    argv += ["--excluded-tools=task"] * call.writes  # it starts other agents
-    # In a trusted folder it runs the repository's hooks and MCP servers. COPILOT_ALLOW_ALL=true trusts any.
+    if call.writes:
+        argv += ["--allow-all-tools", "--excluded-tools=task"]  # the task tool starts other agents
+    else:
+        argv.append("--available-tools=view,grep,glob,rg")
+    # In a trusted folder Copilot runs the repository's hooks and MCP servers, so no folder may be trusted.
+    # COPILOT_ALLOW_ALL=true would trust them all.
     changes: dict[str, Json] = {name: {"trustedFolders": None, "trusted_folders": None} for name in _SETTINGS}
     env = sandbox.added_variables(call, place) | {"COPILOT_ALLOW_ALL": "false"}
     if call.writes and agent.sandbox:
@@ -46,7 +48,15 @@ def launch(call: Call, place: Place) -> Launch:
         env["BASH_ENV"] = sandbox.shell_profile(call, place)
     users = _users_folder(sandbox.environment(call, place))
     env["COPILOT_HOME"] = str(overlay(users, place, changes, ["session-state"]))
-    return Launch(argv, prompt_with_schema(call), env, last_words=r'^\{"type":"result"')
+    return Launch(argv, prompt_with_schema(call), env, result_pattern=r'^\{"type":"result"')
+
+
+def _session_id(call: Call, place: Place) -> str:
+    """We choose the id, because Copilot prints its own only in its last line, which a call that is cut short lacks."""
+    file = place.folder / _SESSION
+    session = call.session.id if call.session else tail(file, 100) or str(uuid.uuid4())
+    file.write_text(session)
+    return session
 
 
 def _sandbox(call: Call, place: Place) -> Json:
@@ -58,7 +68,7 @@ def _sandbox(call: Call, place: Place) -> Json:
         "readonlyPaths": [*map(str, folders), str(place.clone)],
         "deniedPaths": sandbox.push_credentials(call, place),
     }
-    # An empty list would allow every host. It adds localhost to any other.
+    # An empty list would allow every host. Naming localhost opens nothing, as Copilot adds it to every list.
     hosts = sandbox.allowed_hosts(call, place) or ["localhost"]
     return {
         "enabled": True,
@@ -73,27 +83,29 @@ def _users_folder(env: Mapping[str, str]) -> Path:
 
 
 def read(call: Call, place: Place, output: Output) -> Answer:
-    heard = Heard(echoes_model=True)
+    report = CliReport(echoes_model=True)
     for line in events(output.stdout):
         match line:
             case {"type": "user.message"}:
-                heard.session = tail(place.folder / _SESSION, 100)
-            case {"type": "assistant.message", "data": {"content": str(text)} as data} if not _from_helper(line):
-                heard.words = [text]
-                heard.models += [data["model"]] if data.get("model") else []
+                report.session = tail(place.folder / _SESSION, 100)
+            case {"type": "assistant.message", "data": {"content": str(text)} as data} if not _is_sub_agent(line):
+                report.message_parts = [text]
+                if data.get("model"):
+                    report.models.append(data["model"])
             case {"type": "session.error", "data": {"message": str(text)} as data}:
-                heard.error, heard.status = f"{text} ({data.get('errorType')})", data.get("statusCode")
+                report.error = f"{text} ({data.get('errorType')})"
+                report.status = data.get("statusCode")
             case {"type": "result", "exitCode": 0}:
-                heard.finished = True
+                report.finished = True
     if models := event(tail(place.folder / _USAGE, MAX_BYTES)).get("modelMetrics"):
-        heard.total = Usage(
+        report.total = Usage(
             input_tokens=sum(dig(model, "usage", "inputTokens") or 0 for model in models.values()),
             output_tokens=sum(dig(model, "usage", "outputTokens") or 0 for model in models.values()),
         )
-    return conclude(call, output, heard)
+    return conclude(call, output, report)
 
 
-def _from_helper(line: Json) -> bool:
+def _is_sub_agent(line: Json) -> bool:
     return bool(line.get("agentId") or dig(line, "data", "parentToolCallId"))
 
 
@@ -107,7 +119,7 @@ def activity(line: Json) -> str | None:
 
 
 def check(agent: Agent, env: Mapping[str, str], writes: bool) -> list[Fault]:
-    """It cannot tell whether it is logged in. Without its sandbox, it fails every command and still exits 0."""
+    """Copilot has no way to check a login. If its sandbox cannot start, it fails every command and still exits 0."""
     for name in _SETTINGS:
         read_settings(_users_folder(env) / name)
     if not (writes and agent.sandbox):

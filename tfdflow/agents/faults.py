@@ -34,7 +34,9 @@ _SANDBOX = re.compile(r"^bwrap: |sandbox.{0,80}(?:unavailable|not available|fail
 def classify(agent: Agent, text: str, status: int | None, now: float) -> Fault:
     """What an error that a CLI reported means. `status` is the provider's HTTP status, if known."""
     text = one_line(text, 2000)
-    status = status or next((int(found[1]) for found in _STATUS.finditer(text)), 0)
+    if not status:
+        quoted = _STATUS.search(text)
+        status = int(quoted[1]) if quoted else 0
     shown = _joined(program(agent), text)
     if status in (401, 403) or _LOGIN.search(text):
         return Fault(kind="unusable", text=shown, fix=_login(agent))
@@ -76,8 +78,10 @@ def exit_fault(agent: Agent, output: Output, *, is_installed: bool = False) -> F
         return missing_program(agent, detail)
     if output.status == 0:
         how = "ended without a result"
+    elif output.status > 0:
+        how = f"exited with status {output.status}"
     else:
-        how = f"exited with status {output.status}" if output.status > 0 else f"was ended by signal {-output.status}"
+        how = f"was ended by signal {-output.status}"
     return Fault(kind="crash", text=_joined(f"{program(agent)} {how}", detail))
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-Proof = Literal["verified", "unverified", "mismatch"]
+type Proof = Literal["verified", "unverified", "mismatch"]
 
 _CHOSEN_BY_THE_CLI = {"auto", "default", "best", "opusplan"}
 _RELEASE = re.compile(r"\d{3,}|v\d+|latest|preview")
@@ -11,19 +11,26 @@ _RELEASE = re.compile(r"\d{3,}|v\d+|latest|preview")
 
 def proof(asked: str | None, reported: str | None) -> Proof:
     """An alias is answered by any model of its family, and a numbered model by any dated release of it."""
-    wanted, answered = _words(asked), _words(reported)
+    wanted = _words(asked)
+    answered = _words(reported)
     if not wanted or not answered or wanted[0] in _CHOSEN_BY_THE_CLI:
         return "unverified"
     if not any(character.isdigit() for character in "".join(wanted)):
         return "verified" if set(wanted) <= set(answered) else "mismatch"
-    for longer, shorter in (answered, wanted), (wanted, answered):
-        for start in range(len(longer)):
-            rest = longer[start + len(shorter) :]
-            if longer[start : start + len(shorter)] == shorter and (not rest or _RELEASE.fullmatch(rest[0])):
-                return "verified"
+    if _is_release_of(answered, wanted) or _is_release_of(wanted, answered):
+        return "verified"
     return "mismatch"
 
 
+def _is_release_of(longer: list[str], shorter: list[str]) -> bool:
+    """Whether `longer` is `shorter` with no more than a provider's prefix before it and a release after it."""
+    for start in range(len(longer)):
+        end = start + len(shorter)
+        if longer[start:end] == shorter and (end == len(longer) or _RELEASE.fullmatch(longer[end])):
+            return True
+    return False
+
+
 def _words(model: str | None) -> list[str]:
-    """Without an option in brackets, such as the size of the context window."""
+    """The parts of a model's name. An option in brackets, such as the size of the context window, is left out."""
     return re.findall(r"[a-z0-9]+", (model or "").lower().partition("[")[0])

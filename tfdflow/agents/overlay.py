@@ -18,7 +18,7 @@ from tfdflow.sidecar.files import read_text
 
 _OVERLAYS = "tfdflow"
 _UNLINKABLE = re.compile(r"\.(lock|db(-\w+)?)$")
-"""Locks and SQLite files, which find their companions by name."""
+"""Locks and SQLite files. SQLite looks for its journal beside the file, so a link could split the two."""
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*[\s\S]*?\*/')
 
 
@@ -29,12 +29,16 @@ def overlay(users: Path, place: Place, changes: Mapping[str, Json], unshared: Co
     The `unshared` entries are the folder's own, and only they survive from one call to the next.
     """
     own = users / _OVERLAYS / hashlib.sha256(bytes(place.worktree)).hexdigest()[:16] / users.name
-    if (made := place.folder / "overlay-made").exists():
+    made = place.folder / "overlay-made"
+    if made.exists():
         return own  # The host is re-attaching to the call, which may be using it.
     own.mkdir(mode=0o700, parents=True, exist_ok=True)
     for entry in own.iterdir():
         if entry.name not in unshared:
-            shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.rmtree(entry)
+            else:
+                entry.unlink()
     for entry in users.iterdir():
         if entry.name not in (_OVERLAYS, *changes, *unshared) and not _UNLINKABLE.search(entry.name):
             (own / entry.name).symlink_to(entry)

@@ -32,7 +32,8 @@ _PIP_DEFAULTS = "from pip._internal.models.index import PyPI; print(PyPI.netloc,
 def shared_cache(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
     """Cargo keeps its cache and its configuration in one folder, so the user's configuration is linked in."""
     variables = {name: str(folder / name.partition("_")[0].lower()) for name in _CACHES}
-    cargo, settings = Path(variables["CARGO_HOME"]), _cargo_home(env) / "config.toml"
+    cargo = Path(variables["CARGO_HOME"])
+    settings = _cargo_home(env) / "config.toml"
     cargo.mkdir(parents=True, exist_ok=True)
     if settings.exists():
         with suppress(FileExistsError):
@@ -48,18 +49,30 @@ def registry_hosts(env: Mapping[str, str]) -> set[str]:
 @cache
 def _tools_hosts(settings: frozenset[tuple[str, str]]) -> set[str]:
     env = dict(settings)
-    uv = Path(env.get("XDG_CONFIG_HOME") or home(env) / ".config") / "uv/uv.toml"
-    lines = [*(f"{name}={value}" for name, value in settings), *tail(uv, 100_000).splitlines()]
-    lines += [
-        line for line in ask(["npm", "config", "list", "--long"], env).stdout.splitlines() if "registry =" in line
-    ]
-    hosts = _hosts(lines)
-    hosts |= {*_HOST.findall(go := ask(["go", "env", "GOPROXY", "GOSUMDB"], env).stdout), *go.split()[1:2]} - {"off"}
+    uv_config = Path(env.get("XDG_CONFIG_HOME") or home(env) / ".config") / "uv/uv.toml"
+    lines = [f"{name}={value}" for name, value in settings] + tail(uv_config, 100_000).splitlines()
+    return _hosts(lines) | _npm_hosts(env) | _go_hosts(env) | _pip_hosts(env)
+
+
+def _npm_hosts(env: Mapping[str, str]) -> set[str]:
+    lines = ask(["npm", "config", "list", "--long"], env).stdout.splitlines()
+    return _hosts([line for line in lines if "registry =" in line])
+
+
+def _go_hosts(env: Mapping[str, str]) -> set[str]:
+    """GOPROXY holds URLs. GOSUMDB starts with a bare host name, or is "off"."""
+    values = ask(["go", "env", "GOPROXY", "GOSUMDB"], env).stdout
+    checksum_host = values.split()[1:2]
+    return {*_HOST.findall(values), *checksum_host} - {"off"}
+
+
+def _pip_hosts(env: Mapping[str, str]) -> set[str]:
     # An active virtual environment may have no pip, which the interpreter that runs tfdflow usually has.
     for python in "python3", f"{sys.base_prefix}/bin/python3":
         if defaults := ask([python, "-c", _PIP_DEFAULTS], env).stdout.split():
-            return hosts | {*defaults} | _hosts(ask([python, "-m", "pip", "config", "list"], env).stdout.splitlines())
-    return hosts
+            configured = ask([python, "-m", "pip", "config", "list"], env).stdout.splitlines()
+            return {*defaults, *_hosts(configured)}
+    return set()
 
 
 def _cargo_hosts(env: Mapping[str, str]) -> set[str]:

@@ -37,13 +37,18 @@ def program(agent: Agent) -> str:
     return command_line(agent)[0]
 
 
+def is_relative_path(name: str) -> bool:
+    """Whether a program is looked for from the working directory, as `./check.sh` is, and not on PATH."""
+    return "/" in name and not name.startswith("/")
+
+
 def option(flag: str, value: object) -> list[str]:
     """Joined by `=`, so that a value which starts with a dash stays a value."""
     return [f"{flag}={value}"] if value else []
 
 
 def ask(argv: Sequence[str], env: Mapping[str, str]) -> subprocess.CompletedProcess[str]:
-    """Put a quick question to a program, away from any repository's configuration. Status 127 is no answer."""
+    """Put a quick question to a program, outside any repository and its configuration. Status 127 means no answer."""
     try:
         return subprocess.run(
             argv, env=env, cwd="/", input="", capture_output=True, encoding="utf-8", errors="replace", timeout=30

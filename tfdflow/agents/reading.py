@@ -8,17 +8,20 @@ from typing import Any
 
 import pydantic_core
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 MAX_BYTES = 4_000_000
 """The longest reply, and the longest line of a stream, that is read."""
 _OBJECT_START = re.compile(r'\{\s*["}]')
-_TOO_DEEP = 500
-"""Fewer characters than it takes to exhaust the parser's stack."""
+_SKIP_WHEN_TOO_DEEP = 500
+"""How far to skip after JSON that nests too deeply. Any nesting that exhausts the parser's stack is longer."""
 
 
-class _Unnumbered(str):
-    """A JSON error works out its line and column from the start of the text, so many errors cost quadratic time."""
+class _TextWithoutLines(str):
+    """Text that pretends to have no lines.
+
+    Each JSON error counts the lines from the start of the text, so many errors would cost quadratic time.
+    """
 
     def count(self, *_: object) -> int:
         return 0
@@ -28,14 +31,16 @@ class _Unnumbered(str):
 
 def objects_in(text: str) -> Iterator[tuple[int, int, Json]]:
     """Each JSON object in `text` that is not part of another, with its start and end, in linear time."""
-    text, decoder, position = _Unnumbered(text), json.JSONDecoder(), 0
+    text = _TextWithoutLines(text)
+    decoder = json.JSONDecoder()
+    position = 0
     while start := _OBJECT_START.search(text, position):
         try:
             found, position = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             position = max(error.pos, start.start() + 1)
         except RecursionError, ValueError:
-            position = start.start() + _TOO_DEEP
+            position = start.start() + _SKIP_WHEN_TOO_DEEP
         else:
             yield start.start(), position, found
 
@@ -81,5 +86,5 @@ def dig(value: Any, *keys: str) -> Any:
 
 def tool_use(name: str, arguments: object) -> str:
     """A tool's name with the argument that says most."""
-    telling = (dig(arguments, key) for key in ("command", "pattern", "file_path", "path", "dir_path"))
-    return next((f"{name}: {value}" for value in telling if value), name)
+    values = (dig(arguments, key) for key in ("command", "pattern", "file_path", "path", "dir_path"))
+    return next((f"{name}: {value}" for value in values if value), name)

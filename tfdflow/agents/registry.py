@@ -9,7 +9,7 @@ from typing import cast
 from tfdflow.agents.adapter import Adapter
 from tfdflow.agents.faults import missing_program
 from tfdflow.agents.models import proof
-from tfdflow.agents.programs import VENDORS, ask, command_line, program
+from tfdflow.agents.programs import VENDORS, ask, command_line, is_relative_path, program
 from tfdflow.agents.reading import event
 from tfdflow.model.calls import Fault
 from tfdflow.model.config import Agent
@@ -35,8 +35,8 @@ def check(agent: Agent, env: Mapping[str, str], *, writes: bool = True) -> list[
     """
     env = {**env, **agent.env}
     name = program(agent)
-    if "/" in name and not name.startswith("/"):
-        return []  # It is found in the worktree.
+    if is_relative_path(name):
+        return []  # The program is in the worktree, which does not exist yet.
     if not shutil.which(name, path=env.get("PATH")):
         return [missing_program(agent)]
     if agent.kind in ("command", "acp"):

@@ -7,7 +7,7 @@ from tfdflow.agents.reading import Json, objects_in, storable
 from tfdflow.model.calls import Fault
 from tfdflow.model.replies import is_critical
 
-# A value that opens with a brace is the schema's description of the field, which some agents echo.
+# Some agents echo the schema, in which "verdict" is followed by a brace. That is not a verdict.
 _VERDICT_IN_JSON = re.compile(r'"verdict"\s*:\s*+(?!\{)')
 _VERDICT_IN_NEAR_JSON = re.compile(r"""(?i)["']verdict["']\s*:\s*+(?!\{)|\{\s*verdict\s*:""")
 _REFUSAL_IN_PROSE = re.compile(
@@ -20,12 +20,13 @@ _UNCLEAR = Fault(
 
 
 def reply_in(text: str, schema: Json) -> Json | Fault:
-    """The last object that has the schema's required keys. Failing that the last of all, to say what it lacks."""
+    """The last object that has the schema's required keys. Failing that the last of all, so that its fault is named."""
     objects = list(objects_in(text))
     required = set(schema.get("required", ()))
     replies = [found for _, _, found in objects if required <= found.keys()]
     if "verdict" in required and replies and replies[-1]["verdict"] == "pass":
-        # A pass must be all that the reviewer said. A refusal that gives its reasons stands, whatever follows it.
+        # A reviewer may refuse and then quote a pass ("once that is mended I will answer ..."). So an earlier refusal
+        # with findings wins, and any other verdict beside the pass makes the reply unreadable.
         if refusals := [reply for reply in replies if _is_a_reasoned_refusal(reply)]:
             replies = refusals
         elif _verdicts_in(text, objects) != sum(reply["verdict"] == "pass" for reply in replies):
@@ -44,8 +45,10 @@ def _is_a_reasoned_refusal(reply: Json) -> bool:
 
 
 def _verdicts_in(text: str, objects: list[tuple[int, int, Json]]) -> int:
-    """Wherever they stand: nested, twice in one object, in one that is cut short or not quite JSON, or in words."""
-    count, position, prose = 0, 0, []
+    """How many verdicts there are, also in nested, broken or not quite valid JSON, and refusals in prose."""
+    count = 0
+    position = 0
+    prose = []
     for start, end, _ in objects:
         prose.append(text[position:start])
         count += len(_VERDICT_IN_JSON.findall(text, start, end))

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_SECONDS = frozendict(ms=0.001, s=1, m=60, h=3600, d=86400)
 _PART = r"(\d{1,7}(?:\.\d+)?) ?(ms|[smhd])[a-z]*"
 _WAIT = re.compile(rf"(?:again|retry|resets?) (?:in|after) ((?:{_PART}(?:,| and)? ?)+)", re.I)
 _CLOCK = re.compile(r"again at (?:(\w{3} \d\d?)\w\w, (\d{4}) )?(\d\d?:\d\d [AP]M)", re.I)
@@ -22,4 +22,6 @@ def stated_reset(text: str, now: float) -> float | None:
         reset = datetime.strptime(f"{day} {clock[3]}", "%b %d %Y %I:%M %p") + timedelta(minutes=1)
     except ValueError:
         return None
-    return (reset + timedelta(days=1) if reset < today and not clock[1] else reset).timestamp()
+    if reset < today and not clock[1]:  # a time without a date that has passed today means tomorrow
+        reset += timedelta(days=1)
+    return reset.timestamp()

@@ -1,6 +1,6 @@
 """A JSON-RPC client on a child's stdio, for the bridges.
 
-A bridge is the job's process for an agent that needs a dialogue. It reads its orders from stdin and prints JSON lines,
+A bridge is the job's process for an agent that needs a dialogue. It reads one request from stdin and prints JSON lines,
 so the host can treat it like any other CLI, and read its output again after a restart.
 """
 
@@ -13,8 +13,10 @@ from typing import Any, NoReturn
 
 from tfdflow.agents.reading import Json, event
 
+_METHOD_NOT_FOUND = -32601
 
-class Refused(Exception):
+
+class RpcError(Exception):
     """The server answered a request with an error."""
 
 
@@ -27,33 +29,40 @@ def emit(kind: str, /, **fields: object) -> None:
     print(json.dumps({"type": kind, **fields}), flush=True)
 
 
-class Server:
+class RpcClient:
     def __init__(self, argv: list[str], handle: Callable[[str, Json], Json | None]) -> None:
-        """`handle` gets the server's notifications and requests, and returns None for a request that it lacks."""
-        self._handle, self._requests = handle, 0
+        """Starts the server. `handle` gets its notifications and requests, and returns None for an unknown method."""
+        self._handle = handle
+        self._last_id = 0
         try:
             self._process = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         except OSError as error:
             print(error, file=sys.stderr)
             sys.exit(127)
         assert self._process.stdin and self._process.stdout
-        self._input, self._output = self._process.stdin, self._process.stdout
+        self._input = self._process.stdin
+        self._output = self._process.stdout
 
     def request(self, method: str, **params: object) -> Json:
-        self._requests += 1
-        self.send(id=self._requests, method=method, params=params)
-        while "method" in (message := self.receive()) or message.get("id") != self._requests:
-            pass
+        self._last_id += 1
+        self.send(id=self._last_id, method=method, params=params)
+        while True:
+            message = self.receive()
+            if "method" not in message and message.get("id") == self._last_id:
+                break
         if error := message.get("error"):
-            raise Refused(f"{error.get('message')} (error {error.get('code')}) {error.get('data') or ''}".strip())
+            raise RpcError(f"{error.get('message')} (error {error.get('code')}) {error.get('data') or ''}".strip())
         return message.get("result") or {}
 
     def receive(self) -> Json:
-        message = event(self._output.readline() or self._gone())
+        line = self._output.readline()
+        if not line:
+            self._exit_like_the_server()
+        message = event(line)
         if "method" in message:
             result = self._handle(message["method"], message.get("params") or {})
             if "id" in message and result is None:
-                self.send(id=message["id"], error={"code": -32601, "message": "Method not found"})
+                self.send(id=message["id"], error={"code": _METHOD_NOT_FOUND, "message": "Method not found"})
             elif "id" in message:
                 self.send(id=message["id"], result=result)
         return message
@@ -70,6 +79,6 @@ class Server:
             self._input.close()
             self._process.wait(2)
 
-    def _gone(self) -> NoReturn:
+    def _exit_like_the_server(self) -> NoReturn:
         status = self._process.wait()
-        sys.exit(status if status >= 0 else 128 - status)
+        sys.exit(status if status >= 0 else 128 - status)  # as a shell reports a signal

@@ -50,11 +50,13 @@ def allowed_hosts(call: Call, place: Place) -> list[str]:
 def shell_profile(call: Call, place: Place) -> str:
     """A file for the shell to read after the sandbox has set its proxy variables.
 
-    A sandbox has a loopback of its own, where tests start servers. A registry on the machine's is behind the proxy.
+    A sandbox has a loopback of its own, and the servers that tests start there must be reached without the proxy.
+    A registry on the machine's loopback can only be reached through the proxy, so its name is not exempted.
     """
     hosts = allowed_hosts(call, place)
     direct = ",".join(name for name in _LOOPBACK if name not in hosts)
-    (path := place.folder / "profile.sh").write_text(f"export NO_PROXY={direct} no_proxy={direct}\n")
+    path = place.folder / "profile.sh"
+    path.write_text(f"export NO_PROXY={direct} no_proxy={direct}\n")
     return str(path)
 
 
@@ -64,7 +66,10 @@ def bubblewrap(call: Call, place: Place, state: Sequence[Path]) -> list[str]:
     for path in map(os.path.realpath, [place.worktree, place.temp, place.cache, *state]):
         argv += ["--bind-try", path, path]
     for path in map(os.path.realpath, push_credentials(call, place)):
-        argv += ["--tmpfs", path] if Path(path).is_dir() else ["--ro-bind", os.devnull, path]
+        if Path(path).is_dir():
+            argv += ["--tmpfs", path]
+        else:
+            argv += ["--ro-bind", os.devnull, path]
     pointer = os.path.realpath(place.worktree / ".git")
     return [*argv, "--ro-bind-try", pointer, pointer, "--"]
 

@@ -93,8 +93,8 @@ def _watch(pid: int, prefix: str, order: dict[str, Any], bell: int, outputs: set
         if (grown := sum(os.fstat(output).st_size for output in outputs)) != size:
             size, heard = grown, now
         late, idle = now - began >= order["seconds"], now - heard >= (order["idle_seconds"] or float("inf"))
-        lingers = order["last_words"] and (late or idle or now - heard >= LINGER_SECONDS)
-        if lingers and re.search(order["last_words"], tail(Path(f"{prefix}.out"), 1 << 20), re.MULTILINE):
+        lingers = order["result_pattern"] and (late or idle or now - heard >= LINGER_SECONDS)
+        if lingers and re.search(order["result_pattern"], tail(Path(f"{prefix}.out"), 1 << 20), re.MULTILINE):
             return 0, ""
         if late or idle:
             return -signal.SIGTERM, "deadline" if late else "silence"

@@ -28,7 +28,7 @@ class Command:
     merged: bool = True
     """Whether stderr goes to the same file as stdout."""
     idle_seconds: float | None = None
-    last_words: str | None = None
+    result_pattern: str | None = None
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ class Stages:
             launch.stdin,
             merged=False,
             idle_seconds=job.workspace.idle_seconds if launch.streams else None,
-            last_words=launch.last_words,
+            result_pattern=launch.result_pattern,
         )
         fault = await self._run("agent", command)
         answer = await run_sync(adapter.read, call, place, self._output("agent"))
