@@ -4,12 +4,14 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar import locks
 from tfdflow.sidecar.layout import Sidecar, package_of
+lazy from tfdflow.sidecar import runs
 
 FORMAT_VERSION = 1
 OVER = ("landed", "done", "elsewhere", "skipped", "discarded")
@@ -107,6 +109,7 @@ class Database:
         return cls(Sidecar.beside(repo), package=package_of(repo))
 
     def _prepare(self) -> None:
+        """Create the tables, or refuse a newer format. The lock keeps two processes from both creating them."""
         with locks.held(self.sidecar.lock("database")):
             version = self.value("PRAGMA user_version")
             if version > FORMAT_VERSION:
@@ -116,9 +119,14 @@ class Database:
                 self.sql.execute("PRAGMA journal_mode = WAL")
                 self.sql.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
 
+    # The methods that take SQL are for the other modules of this package.
+
+    def stream[T](self, row_type: Callable[..., T], query: str, *values: object) -> Iterator[T]:
+        """The query begins when its first row is asked for."""
+        yield from starmap(row_type, self.sql.execute(query, values))
+
     def select[T](self, row_type: Callable[..., T], query: str, *values: object) -> list[T]:
-        """This and the other methods that take SQL are for the modules of this package."""
-        return [row_type(*row) for row in self.sql.execute(query, values)]
+        return list(self.stream(row_type, query, *values))
 
     def first[T](self, row_type: Callable[..., T], query: str, *values: object) -> T | None:
         found = self.select(row_type, query, *values)
@@ -139,6 +147,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """All of the block's writes are stored, or none. Inside another transaction, it becomes part of that one."""
         if self.sql.in_transaction:
             yield
             return
@@ -146,29 +155,25 @@ class Database:
         with self.sql:
             yield
 
-    def find_run(self, run: str | None = None, *, unfinished: bool = False) -> sqlite3.Row | None:
-        """The named run, else the latest. Of the unfinished ones, any that stands still comes before one at work."""
-        if run is None and unfinished:
-            runs = self._in_view("SELECT * FROM runs WHERE state != 'finished' ORDER BY started DESC")
-            return min(runs, key=lambda row: row["state"] == "running" and self.is_live(row["id"]), default=None)
-        if run is None:
-            return next(self._in_view("SELECT * FROM runs ORDER BY started DESC"), None)
-        if found := self.rows("SELECT * FROM runs WHERE id = ?", run):
-            return found[0]
-        raise UserError(f"there is no run '{run}'", "See the runs with `tfdflow list`.")
+    def close(self) -> None:
+        self.sql.close()
+
+    def find_run(self, run: str | None = None, *, unfinished: bool = False) -> Any:
+        """For callers that do not use `runs.find` and `runs.to_resume` yet."""
+        found = runs.to_resume(self, run) if unfinished else runs.find(self, run)
+        return runs.KeyedRunRow(*found) if found else None
 
     def package_of_run(self, run: str) -> str:
-        """Empty for the whole repository."""
+        """The package of a monorepo that the run builds. Empty if it builds the whole repository."""
         if run not in self._packages:
             file = self.sidecar.run(run) / "charter.json"
-            self._packages[run] = json.loads(file.read_bytes()).get("project", "") if file.exists() else ""
+            settings = json.loads(file.read_bytes()) if file.exists() else {}
+            self._packages[run] = settings.get("project", "")
         return self._packages[run]
 
     def is_in_view(self, run: str) -> bool:
+        """Whether the run belongs to the package that the command was given. At the root, every run does."""
         return not self.package or self.package_of_run(run) == self.package
-
-    def _in_view(self, query: str) -> Iterator[sqlite3.Row]:
-        return (row for row in self.rows(query) if self.is_in_view(row["id"]))
 
     def is_live(self, run: str) -> bool:
         """Whether the run has a coordinator at this instant."""

@@ -45,9 +45,10 @@ def tail(path: Path, size: int) -> str:
 
 
 def remove_tree(path: Path) -> None:
-    """Also where a tool made its folders read-only, as Go does with its module cache."""
+    """Remove a file or a folder, even where a tool made its folders read-only, as Go does with its module cache."""
     if path.is_symlink() or path.is_file():
-        return path.unlink()
+        path.unlink()
+        return
     shutil.rmtree(path, ignore_errors=True)
     if path.exists():
         path.chmod(0o700)
@@ -56,4 +57,3 @@ def remove_tree(path: Path) -> None:
                 if not folder.is_symlink():
                     folder.chmod(0o700)
         shutil.rmtree(path)
-    return None

@@ -1,11 +1,14 @@
-"""One run's events. The coordinator and the operator's commands both append here."""
+"""One run's events. The coordinator and the operator's commands both append here.
+
+The events' models are imported lazily, since they are slow to import and some commands only ask where the journal ends.
+"""
 
 import time
 from typing import Any, NamedTuple
 
-from tfdflow.model.events import Event, GateStarted, read_event
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.notes import append_note
+lazy from tfdflow.model.events import Event, GateStarted, read_event
 
 
 class Recorded[E: Event](NamedTuple):
@@ -23,32 +26,39 @@ class Journal:
 
     def append(self, *events: Event) -> int:
         """Durably record all of the events or none, and return the last one's place."""
-        at, place = time.time(), 0
-        notes = [event.describe() for event in events]
+        at = time.time()
+        place = 0
+        for_the_notes_file = []
+        insert = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING seq"
         with self.database.transaction():
-            for event, note in zip(events, notes, strict=True):
+            for event in events:
+                kind = type(event).__name__
                 body = event.model_dump_json(exclude_defaults=True)
-                row = (self.run, event.task, type(event).__name__, at, body, note, bool(note) and event.is_noteworthy())
-                place = self.database.value("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING seq", *row)
-        for event, note in zip(events, notes, strict=True):
-            if note and event.is_noteworthy():
-                append_note(self.database.sidecar.notes(self.run), at, event.task, note)
+                note = event.describe()
+                is_noteworthy = bool(note) and event.is_noteworthy()
+                place = self.database.value(insert, self.run, event.task, kind, at, body, note, is_noteworthy)
+                if is_noteworthy:
+                    for_the_notes_file.append((event.task, note))
+        for task, note in for_the_notes_file:
+            append_note(self.database.sidecar.notes(self.run), at, task, note)
         return place
 
     def end(self) -> int:
         return end(self.database)
 
     def between(self, after: int, until: int) -> list[Event]:
+        # The + keeps SQLite from using the index on runs, by which it would go through all of the run's events.
         query = "SELECT kind, body FROM events WHERE seq > ? AND seq <= ? AND +run = ? ORDER BY seq"
-        return [read_event(*row) for row in self.database.rows(query, after, until, self.run)]
+        return self.database.select(read_event, query, after, until, self.run)
 
     def orders_since(self, after: int) -> list[str]:
+        """What the operator has asked of the run after this place, such as "pause"."""
         query = "SELECT json_extract(body, '$.to') FROM events WHERE kind = 'OperatorAsked' AND run = ? AND seq > ?"
-        return [row[0] for row in self.database.rows(query, self.run, after)]
+        return self.database.column(query, self.run, after)
 
     def of_task(self, task: str, until: int | None = None) -> list[Event]:
         query = "SELECT kind, body FROM events WHERE run = ? AND task = ? AND seq <= coalesce(?, seq) ORDER BY seq"
-        return [read_event(*row) for row in self.database.rows(query, self.run, task, until)]
+        return self.database.select(read_event, query, self.run, task, until)
 
     def recorded_for[E: Event](self, task: str, kind: type[E]) -> list[Recorded[E]]:
         """The task's events of one kind, with their times. The kind `Event` gives them all."""

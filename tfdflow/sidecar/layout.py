@@ -10,17 +10,19 @@ from tfdflow.model.paths import CONFIG_FILE
 def repository_root(path: Path) -> Path:
     """The top of the checkout that holds `path`. It asks no git, so that reports start fast."""
     path = path.expanduser().resolve()
-    if path.is_dir():
-        for folder in (path, *path.parents):
-            if (folder / ".git").exists():
-                return Sidecar(folder.parent.parent).repo if _is_opened(folder) else folder
-    cause = "is not in a git checkout" if path.is_dir() else "is not a folder"
-    raise UserError(f"{path} {cause}", "Give the path of your project's checkout, or run `git init` there.")
+    fix = "Give the path of your project's checkout, or run `git init` there."
+    if not path.is_dir():
+        raise UserError(f"{path} is not a folder", fix)
+    for folder in (path, *path.parents):
+        if (folder / ".git").exists():
+            return Sidecar(folder.parent.parent).repo if _is_opened(folder) else folder
+    raise UserError(f"{path} is not in a git checkout", fix)
 
 
 def project_folder(path: Path) -> Path:
     """The nearest folder at or above `path` that has a tfdflow.toml, as a package of a monorepo may. Else the root."""
-    root, path = repository_root(path), path.expanduser().resolve()
+    root = repository_root(path)
+    path = path.expanduser().resolve()
     within = [folder for folder in (path, *path.parents) if folder.is_relative_to(root)]
     return next((folder for folder in within if (folder / CONFIG_FILE).is_file()), root)
 
@@ -31,7 +33,7 @@ def package_of(path: Path) -> str:
 
 
 def _is_opened(folder: Path) -> bool:
-    """A command given in a worktree from `tfdflow open` is meant for the target."""
+    """Whether this is a worktree from `tfdflow open`. A command given there is meant for the target repository."""
     sidecar = Sidecar(folder.parent.parent)
     return sidecar.root.suffix == ".workshop" and folder.parent == sidecar.opened
 
@@ -84,7 +86,7 @@ class Sidecar:
         return self.root / "cache"
 
     def lock(self, name: str) -> Path:
-        """ "host" guards landing, "git" the clone's shared state, and a run's id its coordinator."""
+        """The lock "host" guards landing, and "git" the clone's shared state. A coordinator holds its run's id."""
         return self.root / "locks" / name
 
     def run(self, run: str) -> Path:

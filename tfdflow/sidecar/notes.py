@@ -1,5 +1,6 @@
 """`operator-notes.md`. The host only ever appends, so what a person types there is never overwritten."""
 
+import os
 import re
 import time
 from collections.abc import Iterable
@@ -18,11 +19,12 @@ def append_note(path: Path, at: float, task: str, text: str) -> None:
         entry += "\n" + "".join(f"      {line}\n" for line in rest) + "\n"
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
-        if not file.seek(0, 2):
+        if file.seek(0, os.SEEK_END) == 0:
             entry = f"{_header(path)}\n{entry}"
         else:
-            file.seek(-1, 2)
-            entry = entry if file.read(1) == b"\n" else f"\n{entry}"
+            file.seek(-1, os.SEEK_END)
+            if file.read(1) != b"\n":  # a person's editor may save no last newline
+                entry = f"\n{entry}"
         file.write(entry.encode())
 
 
@@ -34,8 +36,14 @@ def typed_lines(path: Path, notes: Iterable[tuple[str, str]]) -> list[str]:
     if not path.exists():
         return []
     lines = path.read_text("utf-8-sig", errors="replace").splitlines()
-    hosts = {"", *_header(path).splitlines(), *(line.strip() for task, text in notes for line in _entry(task, text))}
-    return [line.strip() for line in lines if line.strip() not in hosts and _STAMP.sub("", line).strip() not in hosts]
+    by_the_host = {"", *_header(path).splitlines()}
+    for task, text in notes:
+        by_the_host.update(line.strip() for line in _entry(task, text))
+    return [
+        line.strip()
+        for line in lines
+        if line.strip() not in by_the_host and _STAMP.sub("", line).strip() not in by_the_host
+    ]
 
 
 def _header(path: Path) -> str:
@@ -43,5 +51,9 @@ def _header(path: Path) -> str:
 
 
 def _entry(task: str, text: str) -> list[str]:
+    """The lines of a note. The first is Markdown, so what would become a tag or a link there is escaped."""
     first, *rest = printable(text).strip().splitlines() or [""]
-    return [(f"**{task}** " if task else "") + first.replace("<", "\\<").replace("](", "]\\("), *rest]
+    first = first.replace("<", "\\<").replace("](", "]\\(")
+    if task:
+        first = f"**{task}** {first}"
+    return [first, *rest]

@@ -15,5 +15,6 @@ def hold(sidecar: Sidecar) -> None:
 
 
 def spend(sidecar: Sidecar) -> None:
+    """Give the space back to the disk."""
     with suppress(OSError):
         (sidecar.root / _NAME).unlink()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from tfdflow.model.text import one_line
-from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.database import OVER, Database
 
 
 class TaskRow(NamedTuple):
@@ -47,6 +47,21 @@ def get(database: Database, run: str, task: str) -> TaskRow | None:
 def of_run(database: Database, run: str) -> list[TaskRow]:
     """In the order in which they were added."""
     return database.select(TaskRow, "SELECT * FROM tasks WHERE run = ? ORDER BY rowid", run)
+
+
+def with_status(database: Database, run: str, *statuses: str) -> list[TaskRow]:
+    """In the order in which they were added."""
+    query = "SELECT * FROM tasks WHERE run = ? AND status IN (SELECT value FROM json_each(?)) ORDER BY rowid"
+    return database.select(TaskRow, query, run, json.dumps(statuses))
+
+
+def not_over(database: Database, run: str) -> list[TaskRow]:
+    """In the order in which they were added."""
+    return database.select(TaskRow, f"SELECT * FROM tasks WHERE run = ? AND status NOT IN {OVER} ORDER BY rowid", run)
+
+
+def count_by_status(database: Database, run: str) -> dict[str, int]:
+    return database.mapping("SELECT status, count(*) FROM tasks WHERE run = ? GROUP BY status", run)
 
 
 def with_id(database: Database, task: str) -> list[TaskRow]:
