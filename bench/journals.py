@@ -60,7 +60,7 @@ def make_large_journal(repo: Path, jobs: int) -> None:
             journal.append(*_life(prepared.id, task, commit))
         journal.append(events.RunChanged(state="stopped", reason="stopped by the operator"))
     StoredRun(database, prepared.id).publish(dict.fromkeys(landed, TaskStatus("landed", commit[:10])))
-    database.sql.close()
+    database.close()
 
 
 def _commit_project(repo: Path, tasks: list[str], done: set[str]) -> None:

@@ -105,6 +105,6 @@ def test_other_tasks_gates_are_not_blamed_for_work_that_was_not_built(timeline):
 def test_the_graph_survives_a_cycle_and_gives_each_task_its_own_place():
     needs = {"a": ["b"], "b": ["a"], "c": ["a", "done already"], "d": []}
     places = {
-        task["id"]: (x, y) for task, x, y in charts.Graph([{"id": t, "needs": n} for t, n in needs.items()]).nodes
+        task["id"]: (x, y) for task, x, y in charts.GraphLayout([{"id": t, "needs": n} for t, n in needs.items()]).nodes
     }
     assert len(set(places.values())) == 4 and places["c"][0] > places["a"][0]

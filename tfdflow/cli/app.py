@@ -4,9 +4,10 @@ import gc
 import importlib
 import io
 import shlex
-import sqlite3
 import sys
 from typing import Annotated, Any
+lazy import tempfile
+lazy import traceback
 
 import typer
 from typer.core import TyperGroup
@@ -15,6 +16,7 @@ from tfdflow import __version__
 from tfdflow.cli.output import say
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import one_line
+lazy from tfdflow.sidecar.database import DatabaseError
 
 # Each module has a `commands` Typer.
 COMMAND_MODULES: tuple[str, ...] = (
@@ -42,17 +44,23 @@ HELP_SECTIONS = {
     "Decide on a task": "approve reject retry override assess adopt open skip discard",
 }
 """Any other command is listed after these."""
-BAD_INPUT, BUG, INTERRUPTED = 2, 70, 130
+BAD_INPUT = 2
+BUG = 70
+INTERRUPTED = 130
 
 
 class _Sections(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        left = {name: command for name, command in self.commands.items() if not command.hidden}
-        width = max(map(len, left))
-        for heading, names in (HELP_SECTIONS | {"More": " ".join(left)}).items():
-            listed = [(name, left.pop(name)) for name in names.split() if name in left]
+        unlisted = {name: command for name, command in self.commands.items() if not command.hidden}
+        width = max(map(len, unlisted))
+        sections = {**HELP_SECTIONS, "More": " ".join(unlisted)}
+        for heading, names in sections.items():
+            rows = []
+            for name in names.split():
+                if command := unlisted.pop(name, None):
+                    rows.append((name.ljust(width), command.get_short_help_str(160)))
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(width), each.get_short_help_str(160)) for name, each in listed])
+                formatter.write_dl(rows)
 
 
 app = typer.Typer(
@@ -105,7 +113,7 @@ def report(error: BaseException) -> int:
             words = str(cause)
         case OSError():
             words = f"{cause.filename or 'the system says'}: {cause.strerror or cause}\n{_save_traceback(error)}"
-        case sqlite3.Error():
+        case DatabaseError():
             fix = "Check the sidecar's disk space and permissions. If the journal is damaged, move the sidecar away:"
             words = f"cannot use the journal: {cause}\n{fix} `tfdflow assess` finds the work on task branches."
             words += f"\n{_save_traceback(error)}"
@@ -117,9 +125,6 @@ def report(error: BaseException) -> int:
 
 
 def _save_traceback(error: BaseException) -> str:
-    import tempfile
-    import traceback
-
     lines = [f"tfdflow {__version__}, Python {sys.version}, {sys.platform}\n", f"{shlex.join(sys.argv)}\n\n"]
     try:
         with tempfile.NamedTemporaryFile(prefix="tfdflow-error-", suffix=".txt", delete=False) as file:

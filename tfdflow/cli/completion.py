@@ -1,14 +1,18 @@
 """What the shell offers after Tab. Where there is nothing to read, it offers nothing."""
 
-import sqlite3
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import typer
 
 from tfdflow.model.errors import UserError
-from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import project_folder
+lazy from tfdflow.project.library import Library
+lazy from tfdflow.project.settings import load_config
+lazy from tfdflow.sidecar.database import Database, DatabaseError
+lazy from tfdflow.sidecar.runs import newest_first
+lazy from tfdflow.sidecar.tasks import all_ids
+lazy from tfdflow.sources.markdown import parse_roadmap
 
 
 def _completer(choices: Callable[[Path], Iterable[str]]) -> Callable[[typer.Context, str], list[str]]:
@@ -16,7 +20,7 @@ def _completer(choices: Callable[[Path], Iterable[str]]) -> Callable[[typer.Cont
         try:
             repo = project_folder(Path(context.params.get("repo") or "."))
             return [choice for choice in choices(repo) if choice.startswith(incomplete)]
-        except UserError, OSError, sqlite3.Error:
+        except UserError, OSError, DatabaseError:
             return []
 
     return complete
@@ -24,26 +28,21 @@ def _completer(choices: Callable[[Path], Iterable[str]]) -> Callable[[typer.Cont
 
 @_completer
 def runs(repo: Path) -> Iterable[str]:
-    return (row[0] for row in Database.of(repo).rows("SELECT id FROM runs ORDER BY started DESC"))
+    return [run.id for run in newest_first(Database.of(repo))]
 
 
 @_completer
 def tasks(repo: Path) -> Iterable[str]:
-    return (row[0] for row in Database.of(repo).rows("SELECT DISTINCT id FROM tasks"))
+    return all_ids(Database.of(repo))
 
 
 @_completer
 def roadmap_tasks(repo: Path) -> Iterable[str]:
     """The open ones, as the checkout's own roadmap has them."""
-    from tfdflow.project.settings import load_config
-    from tfdflow.sources.markdown import parse_roadmap
-
     file = repo / load_config(repo).roadmap
     return (task.id for task in parse_roadmap(file.read_bytes(), str(file)).tasks.values() if not task.done)
 
 
 @_completer
 def workflows(repo: Path) -> Iterable[str]:
-    from tfdflow.project.library import Library
-
     return Library(repo).workflow_files()

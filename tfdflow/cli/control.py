@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from tfdflow.cli.output import HERE, Repo, RepoOption, RunId, TaskId, say, warn
+lazy from tfdflow.recovery import orders
 
 commands = typer.Typer()
 Note = Annotated[str, typer.Option(metavar="TEXT", help="Words for the agents, and for the notes.")]
@@ -18,8 +19,6 @@ def stop(
     run: Annotated[str | None, typer.Option(metavar="ID", help="Default: every run.")] = None,
 ) -> None:
     """Let the jobs under way finish, and start no more. Returns when done."""
-    from tfdflow.recovery import orders
-
     stopped = orders.stop(repo, now=now, run=run, warn=warn)
     say(f"Stopped {', '.join(stopped)}. Go on with: tfdflow resume" if stopped else "No run is going.")
 
@@ -29,8 +28,6 @@ def pause(
     repo: Repo = HERE, run: Annotated[str | None, typer.Option(metavar="ID", help="Default: every run.")] = None
 ) -> None:
     """Start no more agent calls until `resume`, and keep the coordinator alive."""
-    from tfdflow.recovery import orders
-
     paused = orders.tell(repo, "pause", run)
     say(f"Paused {', '.join(paused)}. Go on with: tfdflow resume" if paused else "No run is going.")
 
@@ -46,8 +43,6 @@ def retry(
     run: RunId = None,
 ) -> None:
     """Give a parked task fresh rounds and retries."""
-    from tfdflow.recovery import orders
-
     say(orders.retry(repo, task, node=node, note=note, run=run))
 
 
@@ -61,16 +56,12 @@ def approve(
     run: RunId = None,
 ) -> None:
     """Approve what a task waits for."""
-    from tfdflow.recovery import orders
-
     say(orders.answer(repo, task, approved=True, node=node, note=note, fingerprint=fingerprint, run=run))
 
 
 @commands.command()
 def reject(task: TaskId, node: HeldNode = None, note: Note = "", repo: RepoOption = HERE, run: RunId = None) -> None:
     """Send back what a task waits to have approved."""
-    from tfdflow.recovery import orders
-
     say(orders.answer(repo, task, approved=False, node=node, note=note, run=run))
 
 
@@ -83,14 +74,10 @@ def override(
     run: RunId = None,
 ) -> None:
     """Pass a review that refuses the work. Gates cannot be overridden."""
-    from tfdflow.recovery import orders
-
     say(orders.override(repo, task, node, why, run=run))
 
 
 @commands.command()
 def skip(task: TaskId, repo: RepoOption = HERE, run: RunId = None) -> None:
     """Leave a task, and what needs it, out of the run. Its branch stays."""
-    from tfdflow.recovery import orders
-
     say(orders.skip(repo, task, run=run))

@@ -1,16 +1,22 @@
 """`serve` and `report`."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tfdflow.cli.output import HERE, Json, Repo, RunId, say
-from tfdflow.cli.reports import no_run, there_was_none
+from tfdflow.cli.reports import exit_without_a_run, no_run_text
 from tfdflow.model.errors import UserError
-from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
+lazy from tfdflow.sidecar import runs
+lazy from tfdflow.sidecar.database import Database
+lazy from tfdflow.sidecar.files import write_atomically
+lazy from tfdflow.views.report import report_facts, report_markdown
+lazy from tfdflow.views.run_view import RunView
+lazy from tfdflow.web.pages import report_html
 
 commands = typer.Typer()
 
@@ -24,7 +30,7 @@ def serve(
     """Watch and steer the runs in a browser on this machine."""
     sidecar = Sidecar.beside(repo)
     try:
-        from tfdflow.web import server
+        from tfdflow.web import server  # here and not lazily, so that a missing extra is caught
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in ("starlette", "uvicorn"):
             raise
@@ -51,28 +57,36 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write up a run: what landed, and where the time and money went."""
-    from tfdflow.sidecar.files import write_atomically
-    from tfdflow.views.picture import Picture
-    from tfdflow.views.report import report_facts, report_markdown
-    from tfdflow.web.pages import report_html
-
-    formats = {".html": report_html, ".htm": report_html, ".md": report_markdown, ".markdown": report_markdown}
-    write = formats.get(output.suffix.lower()) if output else report_markdown
-    if not write and not as_json:
-        raise UserError(f"cannot tell the format of {output}", "End its name with .html or .md, or add --json.")
+    render = _renderer(output, as_json)
     database = Database.of(repo)
-    if not (found := database.find_run(run)) and output:
-        raise UserError("there is nothing to report", there_was_none(database))
-    picture = Picture(database, found or no_run(database, as_json, run=None))
-    text = write(picture) if write and not as_json else json.dumps(report_facts(picture), indent=2) + "\n"
-    if not output:
-        return say(text.rstrip())
+    found = runs.find(database, run)
+    if not found:
+        if output:
+            raise UserError("there is nothing to report", no_run_text(database))
+        exit_without_a_run(database, as_json, run=None)
+    text = render(RunView(database, found))
+    if output:
+        _write(output, text)
+        say(f"Wrote {output}", error=as_json)
+    else:
+        say(text.rstrip())
+
+
+def _renderer(output: Path | None, as_json: bool) -> Callable[[RunView], str]:
+    if as_json:
+        return lambda view: json.dumps(report_facts(view), indent=2) + "\n"
+    if not output or output.suffix.lower() in (".md", ".markdown"):
+        return report_markdown
+    if output.suffix.lower() in (".html", ".htm"):
+        return report_html
+    raise UserError(f"cannot tell the format of {output}", "End its name with .html or .md, or add --json.")
+
+
+def _write(output: Path, text: str) -> None:
     try:
         if output.is_dir():
             raise UserError(f"{output} is a folder", "Name a file.")
         write_atomically(output, text)
     except OSError as error:
-        raise UserError(
-            f"cannot write {output}: {error.strerror}", "Name a file in a folder that you can write to."
-        ) from None
-    return say(f"Wrote {output}", error=as_json)
+        fix = "Name a file in a folder that you can write to."
+        raise UserError(f"cannot write {output}: {error.strerror}", fix) from None

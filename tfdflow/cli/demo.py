@@ -8,6 +8,9 @@ import typer
 
 from tfdflow.cli.output import say
 from tfdflow.cli.run import start
+lazy from tfdflow.launch.preflight import check_git
+lazy from tfdflow.launch.prepare import RunRequest
+lazy from tfdflow.project.demo import make_project
 
 commands = typer.Typer()
 _BEFORE = """\
@@ -29,10 +32,6 @@ def demo(
     folder: Annotated[Path | None, typer.Argument(metavar="[FOLDER]", help="Default: a temporary one.")] = None,
 ) -> None:
     """Build a small project's roadmap with a scripted agent. It needs no account, and touches nothing of yours."""
-    from tfdflow.launch.preflight import check_git
-    from tfdflow.launch.prepare import RunRequest
-    from tfdflow.project.demo import make_project
-
     check_git()
     repo = make_project(folder)
     say(_BEFORE)

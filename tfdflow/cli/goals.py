@@ -8,6 +8,8 @@ import typer
 from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, RepoOption
 from tfdflow.cli.run import Detach, DryRun, start
 from tfdflow.model.errors import UserError
+lazy from tfdflow.launch.prepare import RunRequest
+lazy from tfdflow.repo.checkout import Checkout
 
 commands = typer.Typer()
 Workflow = Annotated[str, typer.Option(metavar="NAME|FILE", help="A workflow of your own to use instead.")]
@@ -27,18 +29,14 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Draft a reviewed roadmap from a goal and design documents."""
-    from tfdflow.launch.prepare import RunRequest
-
-    text = f"Plan: {goal.strip()}" * bool(goal.strip())
+    text = f"Plan: {goal.strip()}" if goal.strip() else ""  # an empty goal is refused when the run is prepared
     if text and doc:
         text += "\n\nDesign documents:" + "".join(f"\n- {_committed(repo, file)}" for file in doc)
     start(RunRequest(repo, config, workflow, goal=text), dry_run=dry_run, detach=detach, as_json=as_json)
 
 
 def _committed(repo: Path, file: Path) -> str:
-    """Agents see only what is committed."""
-    from tfdflow.repo.checkout import Checkout
-
+    """The file's path in the repository. It must be committed, because agents see nothing else."""
     checkout = Checkout(repo)
     path = (file if file.exists() else checkout.root / file).resolve()
     name = path.relative_to(checkout.root).as_posix() if path.is_relative_to(checkout.root) else None
@@ -58,8 +56,6 @@ def map_repository(
     as_json: Json = False,
 ) -> None:
     """Write ARCHITECTURE.md, topic docs and an AGENTS.md index."""
-    from tfdflow.launch.prepare import RunRequest
-
     goal = (
         "Update the map of the repository\n\nCompare the existing map with the code. Change only what has become "
         "untrue or is missing, and keep its structure and wording."
@@ -83,8 +79,6 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Review a branch or a range of commits, and only report."""
-    from tfdflow.launch.prepare import RunRequest
-
     revisions = revisions or "HEAD"
     request = RunRequest(repo, config, workflow, goal=f"Review {revisions}\n\n{goal}", revisions=revisions)
     start(request, dry_run=dry_run, detach=detach, as_json=as_json)

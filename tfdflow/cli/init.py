@@ -7,6 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 from tfdflow.cli.output import HERE, Json, Repo, say, say_json
+lazy from tfdflow.model.config import Config
+lazy from tfdflow.model.workflow import Workflow
+lazy from tfdflow.project.starter import initialise
+lazy from tfdflow.repo.checkout import Checkout
 
 commands = typer.Typer()
 
@@ -23,9 +27,6 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Write a tfdflow.toml from what the repository holds."""
-    from tfdflow.project.starter import initialise
-    from tfdflow.repo.checkout import Checkout
-
     checkout = Checkout(repo)
     root = repo.expanduser().resolve() if here else checkout.project
     started = initialise(root, force=force, df12=df12, skill=skill)
@@ -37,7 +38,9 @@ def init(
     found = started.settings | {"agents": started.agents}
     for key in "base", "roadmap", "land", "gates", "setup", "format", "agents":
         if value := found.get(key):
-            say(f"  {key:<8} " + (value if isinstance(value, str) else f"\n{'':11}".join(value)))
+            values = [value] if isinstance(value, str) else value
+            label = f"  {key:<8} "
+            say(label + ("\n" + " " * len(label)).join(values))
     for heading, lines in ("Not found", started.missing), ("No counterpart", started.not_converted):
         if lines:
             say("\n  ".join([f"\n{heading}:", *lines]))
@@ -47,7 +50,5 @@ def init(
 @commands.command()
 def schema(kind: Annotated[Literal["config", "workflow"], typer.Argument()]) -> None:
     """Print the JSON Schema of tfdflow.toml or of a workflow file, for an editor."""
-    from tfdflow.model.config import Config
-    from tfdflow.model.workflow import Workflow
-
-    say_json((Config if kind == "config" else Workflow).model_json_schema())
+    model = Config if kind == "config" else Workflow
+    say_json(model.model_json_schema())

@@ -7,6 +7,13 @@ import typer
 
 from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, say, say_json
 from tfdflow.model.text import count
+lazy from tfdflow.layers.lint import lint
+lazy from tfdflow.model.config import Config
+lazy from tfdflow.model.documents import validated
+lazy from tfdflow.model.json_text import read_json
+lazy from tfdflow.project.package import seen_from_the_root
+lazy from tfdflow.project.settings import load_config
+lazy from tfdflow.repo.checkout import Checkout
 
 commands = typer.Typer()
 
@@ -20,14 +27,6 @@ def layers(
     frozen: Annotated[str | None, typer.Option("--layers-json", hidden=True)] = None,
 ) -> None:
     """Check that no lower layer imports a higher one."""
-    from tfdflow.layers.lint import lint
-    from tfdflow.model.config import Config
-    from tfdflow.model.documents import validated
-    from tfdflow.model.json_text import read_json
-    from tfdflow.project.package import seen_from_the_root
-    from tfdflow.project.settings import load_config
-    from tfdflow.repo.checkout import Checkout
-
     checkout = Checkout(repo)
     if frozen is None:
         settings = seen_from_the_root(load_config(checkout.project, config), checkout.project_path)

@@ -24,7 +24,7 @@ ConfigFile = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 HERE = Path()
 CLOSED_PIPE = 141
-"""As a shell reports SIGPIPE. Typer would exit with 1, which means that work waits for the operator."""
+"""The status that a shell gives for SIGPIPE. Typer's own is 1, which here means that work waits for the operator."""
 
 
 def say(text: str = "", *, error: bool = False) -> None:

@@ -1,6 +1,7 @@
 """The commands on work that has not landed, and `gc`."""
 
 import shlex
+from collections import Counter
 from dataclasses import asdict
 from typing import Annotated
 
@@ -8,6 +9,10 @@ import typer
 
 from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, RepoOption, RunId, TaskId, say, say_json, warn
 from tfdflow.model.text import count
+lazy from tfdflow.recovery import adoption
+lazy from tfdflow.recovery.gc import collect
+lazy from tfdflow.recovery.survey import Survey
+lazy from tfdflow.views.words import command, indented
 
 commands = typer.Typer()
 Branch = Annotated[str | None, typer.Option(metavar="NAME", help="Default: the task's own.")]
@@ -24,24 +29,24 @@ def assess(
     as_json: Json = False,
 ) -> None:
     """Say what each unlanded task branch is worth, and what to run next. Changes nothing."""
-    from tfdflow.recovery.survey import Survey
-    from tfdflow.views.words import command, indented
-
     survey = Survey(repo, config, agent=not no_agent, gates=not no_gates, tell=warn)
     branches = []
     for found in survey.assess():
         step = command(survey.database.sidecar, found.next, repo_as_option=not found.next.startswith(_ON_A_RUN))
-        step += f" --config {shlex.quote(str(config))}" * bool(config and found.next.startswith("adopt"))
+        if config and found.next.startswith("adopt"):
+            step += f" --config {shlex.quote(str(config))}"
         branches.append(found.facts() | {"next": step})
         if not as_json:
             headline = f"{found.task} {found.branch or f'(in run {found.run})'}: {found.assessment.classification}"
             details = [f"Why: {found.assessment.reason}", *found.evidence.lines(), f"$ {step}"]
             say("\n".join([headline, *indented("\n".join(details)), ""]))
     if as_json:
-        return say_json({"branches": branches, "remarks": survey.remarks})
-    for line in (*survey.remarks, *["No task has unlanded work on a branch."] * (not branches)):
-        say(line)
-    return None
+        say_json({"branches": branches, "remarks": survey.remarks})
+        return
+    for remark in survey.remarks:
+        say(remark)
+    if not branches:
+        say("No task has unlanded work on a branch.")
 
 
 @commands.command()
@@ -58,16 +63,12 @@ def adopt(
     run: RunId = None,
 ) -> None:
     """Take in a surviving or hand-finished branch. It is gated and reviewed before it lands."""
-    from tfdflow.recovery import adoption
-
     say(adoption.adopt(repo, task, branch=branch, partial=unfinished, note=note, goal=goal, config=config, run=run))
 
 
 @commands.command("open")
 def open_task(task: TaskId, branch: Branch = None, repo: RepoOption = HERE, run: RunId = None) -> None:
     """Make a worktree in which to mend a task by hand, and print its path."""
-    from tfdflow.recovery import adoption
-
     folder, advice = adoption.open_task(repo, task, branch=branch, run=run)
     say(str(folder))
     for line in advice:
@@ -84,8 +85,6 @@ def discard(
     run: RunId = None,
 ) -> None:
     """Drop a task's work and delete its branch, so that a later run starts it afresh."""
-    from tfdflow.recovery import adoption
-
     say(adoption.discard(repo, task, branch=branch, run=run))
 
 
@@ -97,17 +96,20 @@ def gc(
     as_json: Json = False,
 ) -> None:
     """Free idle worktrees and old logs. Unlanded work is never touched."""
-    from tfdflow.recovery.gc import collect
-
     freed = list(collect(repo, days=days, dry_run=dry_run))
     size = sum(each.size for each in freed)
     if as_json:
-        return say_json({"freed": list(map(asdict, freed)), "bytes": size, "dry_run": dry_run})
+        say_json({"freed": list(map(asdict, freed)), "bytes": size, "dry_run": dry_run})
+        return
     if not freed:
-        return say("There is nothing to free.")
-    kinds = [each.kind for each in freed]
-    parts = [count(kinds.count("worktree"), "worktree")] if "worktree" in kinds else []
-    parts += [f"old logs of {count(kinds.count('logs'), 'run')}"] if "logs" in kinds else []
+        say("There is nothing to free.")
+        return
+    kinds = Counter(each.kind for each in freed)
+    parts = []
+    if kinds["worktree"]:
+        parts.append(count(kinds["worktree"], "worktree"))
+    if kinds["logs"]:
+        parts.append(f"old logs of {count(kinds['logs'], 'run')}")
     parts += [f"the landed branch {each.name}" for each in freed if each.kind == "branch"]
     amount = f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:,.0f} kB"
-    return say(f"{'Would free' if dry_run else 'Freed'} {amount}: {', '.join(parts)}.")
+    say(f"{'Would free' if dry_run else 'Freed'} {amount}: {', '.join(parts)}.")

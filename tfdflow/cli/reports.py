@@ -11,21 +11,31 @@ import typer
 from tfdflow.cli import completion
 from tfdflow.cli.output import HERE, Json, Repo, RepoOption, RunId, say, say_json, warn
 from tfdflow.model.errors import UserError
-from tfdflow.sidecar.database import Database
-from tfdflow.views.words import command
+lazy from tfdflow.sidecar import runs
+lazy from tfdflow.sidecar.database import Database
+lazy from tfdflow.views.export import journal_lines
+lazy from tfdflow.views.handover import notes_text
+lazy from tfdflow.views.logs import Log, log_lines, raw_lines, raw_output, run_with
+lazy from tfdflow.views.notes import add_note, checked_note, notes_facts, review, wait_for_a_decision
+lazy from tfdflow.views.progress import watch
+lazy from tfdflow.views.result import result_facts, result_text
+lazy from tfdflow.views.runs import list_facts, list_text
+lazy from tfdflow.views.spend import breakdown, call_log, spend_text
+lazy from tfdflow.views.status import status_facts, status_text
+lazy from tfdflow.views.words import command
 
 commands = typer.Typer()
 
 
-def no_run(database: Database, as_json: bool, **nothing: object) -> NoReturn:
+def exit_without_a_run(database: Database, as_json: bool, **empty_facts: object) -> NoReturn:
     if as_json:
-        say_json(nothing)
+        say_json(empty_facts)
     else:
-        say(there_was_none(database))
+        say(no_run_text(database))
     raise typer.Exit
 
 
-def there_was_none(database: Database) -> str:
+def no_run_text(database: Database) -> str:
     return f"There has been no run. Start one with: {command(database.sidecar, 'run', repo_as_option=False)}"
 
 
@@ -39,23 +49,20 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show where the latest run stands."""
-    from tfdflow.views.spend import breakdown, call_log, spend_text
-    from tfdflow.views.status import status_facts, status_text
-
     database = Database.of(repo)
-    found = database.find_run(run) or no_run(database, as_json, run=None, tasks=[])
-    if watching and database.is_live(found["id"]):
-        from tfdflow.views.progress import watch
-
+    found = runs.find(database, run) or exit_without_a_run(database, as_json, run=None, tasks=[])
+    if watching and database.is_live(found.id):
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
-            watch(database, found["id"])
+            watch(database, found.id)
     facts = status_facts(database, found)
     if spend:
-        facts |= {"spend": breakdown(database, found["id"]), "call_log": call_log(database, found["id"])}
+        facts |= {"spend": breakdown(database, found.id), "call_log": call_log(database, found.id)}
     if as_json:
-        return say_json(facts)
+        say_json(facts)
+        return
     say(status_text(database, facts, every_task=every_task))
-    return say(spend_text(facts["spend"], facts["call_log"])) if spend else None
+    if spend:
+        say(spend_text(facts["spend"], facts["call_log"]))
 
 
 @commands.command()
@@ -69,25 +76,25 @@ def notes(
     as_json: Json = False,
 ) -> None:
     """Show what needs a decision, and what is new."""
-    from tfdflow.views.handover import notes_text
-    from tfdflow.views.notes import add_note, checked_note, notes_facts, review, wait_for_a_decision
-
     database = Database.of(repo)
-    if not (latest := database.find_run()):
+    if not (latest := runs.find(database)):
         if add is not None:
-            raise UserError("notes belong to a run", there_was_none(database))
-        no_run(database, as_json, decisions=[], runs=[])
-    add = add if add is None else checked_note(add)  # before any news is marked as read
+            raise UserError("notes belong to a run", no_run_text(database))
+        exit_without_a_run(database, as_json, decisions=[], runs=[])
+    if add is not None:
+        add = checked_note(add)  # now, so that a bad note is refused before any news is marked as read
     wait_for_a_decision(database, wait)
     facts = review(database) if reviewed else None
     if add is not None:  # after the review, so that the next operator sees it
-        add_note(database, latest["id"], add)
+        add_note(database, latest.id, add)
     facts = facts or notes_facts(database)
     if as_json:
-        return say_json(facts)
+        say_json(facts)
+        return
     if add is None or reviewed:
         say(notes_text(facts))
-    return say(f"Noted in {database.sidecar.notes(latest['id'])}") if add else None
+    if add:
+        say(f"Noted in {database.sidecar.notes(latest.id)}")
 
 
 @commands.command()
@@ -105,9 +112,8 @@ def logs(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines.")] = False,
 ) -> None:
     """Show a run's events, or a task's output."""
-    from tfdflow.views.logs import Log, log_lines, raw_lines, raw_output, run_with
-
-    if task and (Path(task) / ".git").exists():  # as the other reports take it
+    # The other reports take the repository as their argument, so a user may well give it here too.
+    if task and (Path(task) / ".git").exists():
         repo = Path(task)
         task = None
     database = Database.of(repo)
@@ -116,36 +122,42 @@ def logs(
             raise UserError("--job shows one job's output as it is now", "Leave out the task and --follow.")
         entries = raw_output(database, job, warn=warn)
         lines = raw_lines(entries)
-    elif found := database.find_run(run or (task and run_with(database, task)) or None):
-        log = Log(database, found["id"], task)
+    else:
+        if task and not run:
+            run = run_with(database, task)
+        if not (found := runs.find(database, run or None)):
+            say(no_run_text(database), error=as_json)
+            return
+        log = Log(database, found.id, task)
         entries = log.follow() if follow else log.more()
         lines = log_lines(entries)
-    else:
-        return say(there_was_none(database), error=as_json)
     for line in map(json.dumps, entries) if as_json else lines:
         say(line)
-    return None
 
 
 @commands.command()
 def result(repo: Repo = HERE, run: RunId = None, as_json: Json = False) -> None:
     """Show what landed and how to merge it, or a review's findings."""
-    from tfdflow.views.result import result_facts, result_text
-
     database = Database.of(repo)
-    found = database.find_run(run) or no_run(database, as_json, run=None, landed=[], requests=[], reports=[])
+    found = runs.find(database, run) or exit_without_a_run(
+        database, as_json, run=None, landed=[], requests=[], reports=[]
+    )
     facts = result_facts(database, found)
-    return say_json(facts) if as_json else say(result_text(facts) or f"Run {found['id']} has no result so far.")
+    if as_json:
+        say_json(facts)
+    else:
+        say(result_text(facts) or f"Run {found.id} has no result so far.")
 
 
 @commands.command("list")
 def list_runs(repo: Repo = HERE, as_json: Json = False) -> None:
     """List the runs, the latest first."""
-    from tfdflow.views.runs import list_facts, list_text
-
     database = Database.of(repo)
-    runs = list_facts(database) or no_run(database, as_json, runs=[])
-    return say_json({"runs": runs}) if as_json else say(list_text(runs))
+    listed = list_facts(database) or exit_without_a_run(database, as_json, runs=[])
+    if as_json:
+        say_json({"runs": listed})
+    else:
+        say(list_text(listed))
 
 
 @commands.command()
@@ -157,10 +169,8 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", help="Changes nothing: the output is always JSON.")] = False,
 ) -> None:
     """Print the journal as JSON lines."""
-    from tfdflow.views.export import journal_lines
-
     database = Database.of(repo)
-    if not database.find_run(run):
-        say(there_was_none(database), error=True)
+    if not runs.find(database, run):
+        say(no_run_text(database), error=True)
     for line in journal_lines(database, run):
         say(line)

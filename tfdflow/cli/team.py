@@ -4,12 +4,21 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy import yaml
 
 from tfdflow.cli.output import HERE, ConfigFile, Json, RepoOption, say, say_json
 from tfdflow.cli.wiki import read_input
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import count, one_line
-from tfdflow.sidecar.layout import repository_root
+from tfdflow.sidecar.layout import Sidecar, repository_root
+lazy from tfdflow.model.events import Held
+lazy from tfdflow.project.settings import load_config
+lazy from tfdflow.recovery import orders
+lazy from tfdflow.sidecar import event_rows
+lazy from tfdflow.sidecar.database import Database
+lazy from tfdflow.teams import setup
+lazy from tfdflow.teams.eligibility import available, resolve_runtime, team_faults
+lazy from tfdflow.teams.files import folder_reader, load_team, load_teams, team_ids
 
 commands = typer.Typer()
 team = typer.Typer(help="Look at, set up and confirm teams.", no_args_is_help=True, rich_markup_mode=None)
@@ -19,8 +28,6 @@ commands.add_typer(team, name="team")
 @team.command("list")
 def list_teams(repo: RepoOption = HERE, as_json: Json = False) -> None:
     """List the project's teams."""
-    from tfdflow.teams.files import folder_reader, load_teams
-
     teams = load_teams(folder_reader(repository_root(repo)))
     if as_json:
         say_json({"teams": [{"id": team.id, **team.file.model_dump()} for team in teams]})
@@ -32,11 +39,6 @@ def list_teams(repo: RepoOption = HERE, as_json: Json = False) -> None:
 @team.command()
 def show(team_id: str, repo: RepoOption = HERE, as_json: Json = False) -> None:
     """Show a team and its members, with their runtimes as resolved."""
-    import yaml
-
-    from tfdflow.teams.eligibility import resolve_runtime
-    from tfdflow.teams.files import folder_reader, load_team
-
     found = load_team(folder_reader(repository_root(repo)), team_id)
     members = {
         name: profile.model_dump(mode="json") | {"resolved_runtime": resolve_runtime(profile.runtime).model_dump()}
@@ -52,12 +54,11 @@ def show(team_id: str, repo: RepoOption = HERE, as_json: Json = False) -> None:
 @team.command()
 def check(repo: RepoOption = HERE, config: ConfigFile = None, as_json: Json = False) -> None:
     """Check every team's files, runtimes and skills."""
-    from tfdflow.teams.eligibility import team_faults
-    from tfdflow.teams.files import folder_reader, load_team, team_ids
-
     root = repository_root(repo)
-    reader, (agents, skills) = folder_reader(root), installed(root, config)
-    teams, problems = team_ids(reader), []
+    reader = folder_reader(root)
+    agents, skills = installed(root, config)
+    teams = team_ids(reader)
+    problems = []
     for team_id in teams:
         try:
             problems += team_faults(load_team(reader, team_id), reader, agents, skills)
@@ -78,8 +79,6 @@ def propose(
     as_json: Json = False,
 ) -> None:
     """Show the proposal to write a team's profiles. Nothing is written until it is confirmed."""
-    from tfdflow.teams import setup
-
     root = repository_root(repo)
     proposal = setup.propose(root, *read_input(file), *installed(root, config))
     if as_json:
@@ -91,38 +90,30 @@ def propose(
 @team.command()
 def confirm(fingerprint: str, repo: RepoOption = HERE, config: ConfigFile = None, as_json: Json = False) -> None:
     """Confirm the proposal that was shown with this fingerprint, by `team propose` or by a run."""
-    from tfdflow.teams import setup
-
     root = repository_root(repo)
     if not (proposal := setup.pending(root, fingerprint)):
-        return _confirm_in_a_run(root, fingerprint, as_json)
+        _confirm_in_a_run(root, fingerprint, as_json)
+        return
     setup.confirm(root, proposal, *installed(root, config))
     if as_json:
         say_json({"digest": proposal.digest, "written": proposal.files})
     else:
         say("\n".join([*(f"Wrote {path}" for path in proposal.files), "No member was started. Commit these files."]))
-    return None
 
 
 def _confirm_in_a_run(root: Path, fingerprint: str, as_json: bool) -> None:
-    from tfdflow.model.events import Held
-    from tfdflow.recovery import orders
-    from tfdflow.sidecar.database import OVER, Database
-    from tfdflow.sidecar.layout import Sidecar
-
-    query = f"""SELECT events.run, body FROM events JOIN tasks ON tasks.run = events.run AND id = task
-                WHERE kind = 'Held' AND status NOT IN {OVER} AND json_extract(body, '$.exact')
-                AND json_extract(body, '$.fingerprint') GLOB ? ORDER BY seq DESC LIMIT 1"""
-    for run, body in Database(Sidecar.beside(root)).rows(query, f"{fingerprint}*"):
-        hold = Held.model_validate_json(body)
-        advice = orders.answer(root, hold.task, approved=True, node=hold.node, fingerprint=fingerprint, run=run)
-        return say_json({"digest": hold.fingerprint, "run": run, "task": hold.task}) if as_json else say(advice)
-    fix = "See what waits with `tfdflow notes`, or propose the team again."
-    raise UserError(f"no proposal with the fingerprint {fingerprint} is waiting", fix)
+    row = event_rows.exact_hold(Database(Sidecar.beside(root)), fingerprint)
+    if not row:
+        fix = "See what waits with `tfdflow notes`, or propose the team again."
+        raise UserError(f"no proposal with the fingerprint {fingerprint} is waiting", fix)
+    hold = Held.model_validate_json(row.body)
+    advice = orders.answer(root, hold.task, approved=True, node=hold.node, fingerprint=fingerprint, run=row.run)
+    if as_json:
+        say_json({"digest": hold.fingerprint, "run": row.run, "task": hold.task})
+    else:
+        say(advice)
 
 
 def installed(root: Path, config: Path | None) -> tuple[list[str], list[Path]]:
-    from tfdflow.project.settings import load_config
-    from tfdflow.teams.eligibility import available
-
+    """The agents, and the folders of skills, that a team's members may use."""
     return available(load_config(root, config), root)

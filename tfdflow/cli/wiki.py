@@ -4,20 +4,22 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
+lazy from datetime import datetime
 
 import typer
 
 from tfdflow.cli.output import HERE, ConfigFile, Json, say, say_json
 from tfdflow.model.text import count, decode
-
-if TYPE_CHECKING:
-    from datetime import datetime
-
-    from tfdflow.wiki.asking import Ask
-    from tfdflow.wiki.log import Entry
-    from tfdflow.wiki.models import Actor, Proposal
-    from tfdflow.wiki.store import Wiki
+lazy from tfdflow.model.documents import validated
+lazy from tfdflow.project.ask import ask
+lazy from tfdflow.sidecar.files import read_text
+lazy from tfdflow.wiki import asking, changes, records, store
+lazy from tfdflow.wiki.asking import Ask
+lazy from tfdflow.wiki.lint import lint as lint_wiki
+lazy from tfdflow.wiki.log import Entry
+lazy from tfdflow.wiki.models import ActivityRecord, Actor, Proposal, QueryRecord, Signed, Source, from_json
+lazy from tfdflow.wiki.store import Wiki
 
 commands = typer.Typer()
 wiki = typer.Typer(help="Keep and query a team's wiki.", no_args_is_help=True, rich_markup_mode=None)
@@ -25,9 +27,7 @@ commands.add_typer(wiki, name="wiki")
 
 
 def _project(path: Path) -> Path:
-    from tfdflow.wiki.store import project_of
-
-    return project_of(Path(path))
+    return store.project_of(Path(path))
 
 
 Root = Annotated[
@@ -52,8 +52,6 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Print the proposal that starts a wiki. Nothing is written."""
-    from tfdflow.wiki import changes, store
-
     found = store.read(root, team_id)
     _offer(found, changes.propose_init(found, *_signed(actor_type, actor_id, at)), as_json)
 
@@ -72,11 +70,6 @@ def propose(
     as_json: Json = False,
 ) -> None:
     """Have an agent draft pages from sources, and print the proposal. Nothing is written."""
-    from tfdflow.model.documents import validated
-    from tfdflow.sidecar.files import read_text
-    from tfdflow.wiki import asking, store
-    from tfdflow.wiki.models import Source
-
     found = store.read(root, team_id)
     sources = [validated(Source, {"name": file.name, "text": read_text(file)}, str(file)) for file in source or ()]
     actor, time = _signed(actor_type, actor_id, at)
@@ -86,9 +79,6 @@ def propose(
 @wiki.command()
 def validate(team_id: TeamId, proposal: Input, root: Root = HERE, as_json: Json = False) -> None:
     """Check a proposal, and show what it would change and its digest."""
-    from tfdflow.wiki import changes, store
-    from tfdflow.wiki.models import Proposal, from_json
-
     offered = from_json(Proposal, *read_input(proposal))
     preview = changes.preview(store.read(root, team_id), offered)
     _report(as_json, preview, digest=offered.digest, fingerprint=offered.fingerprint, preview=preview)
@@ -103,9 +93,6 @@ def apply(
     as_json: Json = False,
 ) -> None:
     """Apply a proposal that you have confirmed."""
-    from tfdflow.wiki import changes
-    from tfdflow.wiki.models import Proposal, from_json
-
     offered = from_json(Proposal, *read_input(proposal))
     applied = changes.apply(root, team_id, offered, approval_digest)
     text = f"{'Applied' if applied else 'Already applied'} {offered.fingerprint}"
@@ -124,10 +111,8 @@ def query(
     as_json: Json = False,
 ) -> None:
     """Have an agent answer from the wiki, with citations, and record the exchange."""
-    from tfdflow.wiki import asking
-
     exchange = asking.query(root, team_id, _ask(root, config), *_signed(actor_type, actor_id, at), question)
-    cited = [f"  {path}{' (disputed)' if path in exchange.disputed else ''}" for path in exchange.citations]
+    cited = [f"  {path} (disputed)" if path in exchange.disputed else f"  {path}" for path in exchange.citations]
     _report(as_json, "\n".join([exchange.answer, "", *cited]).rstrip(), **exchange.model_dump())
     if exchange.record_error:
         say(f"The answer stands, but it was not recorded: {exchange.record_error}", error=True)
@@ -137,63 +122,53 @@ def query(
 @wiki.command()
 def record_query(team_id: TeamId, record: Input, root: Root = HERE, as_json: Json = False) -> None:
     """Record a question and its answer."""
-    from tfdflow.wiki import models, records
-
-    _record(root, team_id, models.from_json(models.QueryRecord, *read_input(record)), records.record_query, as_json)
+    given = from_json(QueryRecord, *read_input(record))
+    _record(root, team_id, given, records.record_query, as_json)
 
 
 @wiki.command()
 def record_activity(team_id: TeamId, record: Input, root: Root = HERE, as_json: Json = False) -> None:
     """Record a milestone of work."""
-    from tfdflow.wiki import models, records
-
-    _record(
-        root, team_id, models.from_json(models.ActivityRecord, *read_input(record)), records.record_activity, as_json
-    )
+    given = from_json(ActivityRecord, *read_input(record))
+    _record(root, team_id, given, records.record_activity, as_json)
 
 
 @wiki.command()
 def lint(team_id: TeamId, root: Root = HERE, as_json: Json = False) -> None:
     """Check the wiki without changing it. Exit status 1 means findings."""
-    from tfdflow.wiki import store
-    from tfdflow.wiki.lint import lint
-
-    report = lint(store.read(root, team_id))
+    report = lint_wiki(store.read(root, team_id))
     totals = [count(report.sources, "source"), count(report.pages, "page"), count(len(report.findings), "finding")]
-    lines = [*map(str, report.findings), *(f"note: {path} is disputed" for path in report.disputed), ", ".join(totals)]
-    _report(as_json, "\n".join(lines), **dict(report) | {"findings": [item._asdict() for item in report.findings]})
+    lines = [str(finding) for finding in report.findings]
+    lines += [f"note: {path} is disputed" for path in report.disputed]
+    lines.append(", ".join(totals))
+    facts = dict(report) | {"findings": [finding._asdict() for finding in report.findings]}
+    _report(as_json, "\n".join(lines), **facts)
     raise typer.Exit(1 if report.findings else 0)
 
 
 def read_input(file: str) -> tuple[str, str]:
     """The text of a file or of standard input, and its name for errors."""
-    from tfdflow.sidecar.files import read_text
-
     if file != "-":
         return read_text(Path(file), MAX_INPUT_BYTES), file
     return decode(sys.stdin.buffer.read(MAX_INPUT_BYTES + 1), "the input", MAX_INPUT_BYTES), "the input"
 
 
 def _signed(actor_type: str, actor_id: str, at: str | None) -> tuple[Actor, datetime]:
-    from tfdflow.model.documents import validated
-    from tfdflow.wiki.models import Signed
-
-    fields = {"actor": {"type": actor_type, "id": actor_id}, **({"at": at} if at else {})}
+    """Who acts and when, from the options."""
+    fields: dict[str, object] = {"actor": {"type": actor_type, "id": actor_id}}
+    if at:
+        fields["at"] = at
     signed = validated(Signed, fields, "the options")
     return signed.actor, signed.at
 
 
 def _ask(root: Path, config: Path | None) -> Ask:
-    from tfdflow.project.ask import ask
-
     return partial(ask, root, config)
 
 
 def _offer(found: Wiki, proposal: Proposal, as_json: bool) -> None:
-    """The proposal goes to standard output, to be saved, and what it would do to the terminal."""
-    from tfdflow.wiki.changes import preview
-
-    text = preview(found, proposal)
+    """The proposal goes to standard output, so that it can be saved. Its preview goes to standard error."""
+    text = changes.preview(found, proposal)
     say_json(proposal.model_dump(mode="json") | {"digest": proposal.digest, "fingerprint": proposal.fingerprint})
     if not as_json:
         command = f"tfdflow wiki apply --team-id {proposal.team} --proposal FILE --approval-digest {proposal.digest}"
@@ -201,8 +176,6 @@ def _offer(found: Wiki, proposal: Proposal, as_json: bool) -> None:
 
 
 def _record[R](root: Path, team_id: str, given: R, append: Callable[[Wiki, R], Entry], as_json: bool) -> None:
-    from tfdflow.wiki import store
-
     with store.writing(root, team_id) as found:
         entry = append(found, given)
     _report(as_json, f"Recorded in {entry.record.get('detail', 'log.md')}", **entry.model_dump())

@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy import anyio
 
 from tfdflow.cli.output import say
+lazy from tfdflow.launch.worker import Offer, work
 
 commands = typer.Typer()
 
@@ -33,8 +35,5 @@ def worker(
     ] = None,
 ) -> None:
     """Run the jobs of runs that use a Temporal server, until interrupted."""
-    import anyio
-
-    from tfdflow.launch.worker import Offer, work
-
-    anyio.run(work, Offer(repo, slots, tuple(label or ()), temporal, config, name, folder, copy_from), say)
+    offer = Offer(repo, slots, tuple(label or ()), temporal, config, name, folder, copy_from)
+    anyio.run(work, offer, say)

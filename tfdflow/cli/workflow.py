@@ -1,7 +1,7 @@
 """`tfdflow workflow`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -10,10 +10,9 @@ from tfdflow.cli.output import Json, say, say_json
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import count, one_line
 from tfdflow.sidecar.layout import project_folder
-from tfdflow.views.words import fitted
-
-if TYPE_CHECKING:
-    from tfdflow.project.library import Library
+lazy from tfdflow.project.library import Library
+lazy from tfdflow.views.words import fitted
+lazy from tfdflow.views.workflow import mermaid, workflow_text
 
 commands = typer.Typer()
 group = typer.Typer(help="List, show and check workflows.", no_args_is_help=True)
@@ -23,8 +22,6 @@ Project = Annotated[Path | None, typer.Option("--repo", help="The repository who
 
 def _library(repo: Path | None) -> Library:
     """Outside a repository there are still the built-in workflows."""
-    from tfdflow.project.library import Library
-
     try:
         return Library(project_folder(repo or Path()))
     except UserError:
@@ -46,8 +43,14 @@ def list_workflows(repo: Project = None, as_json: Json = False) -> None:
     """List the project's workflows and the built-in ones."""
     library = _library(repo)
     found = [_examine(library, name) for name in library.workflow_files()]
-    rows = [(w["name"], one_line(f"BROKEN: {w['problem']}" if w["problem"] else w["description"])) for w in found]
-    return say_json({"workflows": found}) if as_json else say("\n".join(fitted(rows)))
+    if as_json:
+        say_json({"workflows": found})
+        return
+    rows = []
+    for workflow in found:
+        words = f"BROKEN: {workflow['problem']}" if workflow["problem"] else workflow["description"]
+        rows.append((workflow["name"], one_line(words)))
+    say("\n".join(fitted(rows)))
 
 
 @group.command()
@@ -58,12 +61,14 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a workflow's nodes."""
-    from tfdflow.views.workflow import mermaid, workflow_text
-
     workflow = _library(repo).workflow(name)
     if as_json:
-        return say_json(workflow.model_dump(mode="json") | ({"mermaid": mermaid(workflow)} if as_chart else {}))
-    return say(mermaid(workflow) if as_chart else workflow_text(workflow))
+        facts = workflow.model_dump(mode="json")
+        if as_chart:
+            facts["mermaid"] = mermaid(workflow)
+        say_json(facts)
+    else:
+        say(mermaid(workflow) if as_chart else workflow_text(workflow))
 
 
 @group.command()

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator
 
 from tfdflow.model.events import read_event
+from tfdflow.sidecar import event_rows
 from tfdflow.sidecar.database import Database
 
 
 def journal_lines(database: Database, run: str | None) -> Iterator[str]:
     """The journal stores no defaults. They are filled in here, so that a reader need not know them."""
-    query = "SELECT seq, run, at, kind, body FROM events WHERE run = coalesce(?, run) ORDER BY seq"
-    for seq, name, at, kind, body in database.sql.execute(query, (run,)):
-        event = read_event(kind, body).model_dump(mode="json")
-        yield json.dumps({"seq": seq, "run": name, "at": at, "kind": kind, **event})
+    rows = event_rows.of_all_runs(database) if run is None else event_rows.of_run(database, run)
+    for row in rows:
+        event = read_event(row.kind, row.body).model_dump(mode="json")
+        yield json.dumps({"seq": row.seq, "run": row.run, "at": row.at, "kind": row.kind, **event})

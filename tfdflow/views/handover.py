@@ -3,8 +3,9 @@
 from collections import Counter
 
 from tfdflow.model.text import count, one_line
-from tfdflow.views.runs import Facts, counts_text
-from tfdflow.views.words import clock, indented
+from tfdflow.views.facts import Facts
+from tfdflow.views.runs import counts_text
+from tfdflow.views.words import clock, indented, joined
 
 LISTED = 30
 """The text shows this many of anything that comes in hundreds. The facts hold them all."""
@@ -23,72 +24,94 @@ def notes_text(facts: Facts) -> str:
     if earlier := len(proposals) - len(fresh):
         lines += ["", f"{count(earlier, 'proposal')} from earlier hand-overs: --json lists them."]
     for run in runs:
-        lines += ["", *_news_lines(run, in_brief=run["state"] == "finished" and run is not runs[-1])]
+        is_history = run["state"] == "finished" and run is not runs[-1]
+        lines += ["", *_news_lines(run, in_brief=is_history)]
     return "\n".join(lines)
 
 
 def _listed(decisions: list[Facts], *, name_the_run: bool = False) -> list[str]:
-    lines, shown = [], Counter[str]()
+    lines = []
+    of_kind = Counter[str]()
     for decision in decisions:
-        shown[decision["kind"]] += 1
-        if shown[decision["kind"]] <= LISTED:
+        of_kind[decision["kind"]] += 1
+        if of_kind[decision["kind"]] <= LISTED:
             lines += ["", *_decision_lines(decision, name_the_run=name_the_run)]
-    return lines + [f"\n{n - LISTED:,} more ({kind}): --json lists them." for kind, n in shown.items() if n > LISTED]
+    for kind, number in of_kind.items():
+        if number > LISTED:
+            lines += ["", f"{number - LISTED:,} more ({kind}): --json lists them."]
+    return lines
 
 
 def _decision_lines(decision: Facts, *, name_the_run: bool) -> list[str]:
-    kind, task, run, reason = decision["kind"], decision["task"], decision["run"], one_line(decision["reason"], 500)
-    if kind == "proposal":
-        lines = [f"Proposal from {task}: {reason}"]
-    elif task:
-        state = f"waits for approval at {decision['node']}" if kind == "approval" else f"is {kind}"
-        lines = [f"{task} {state}{f' in run {run}' * name_the_run}: {reason}"]
-    else:
-        lines = [f"Run {run}: {reason}"]
+    reason = one_line(decision["reason"], 500)
+    lines = [f"{_subject(decision, name_the_run=name_the_run)}: {reason}"]
     assessed = decision["assessment"]
-    known = {
+    details = {
         "Task": decision["title"],
-        "Holds up": decision["holds_up"] and count(decision["holds_up"], "task"),
+        "Holds up": count(decision["holds_up"], "task") if decision["holds_up"] else None,
         "Branch": decision["branch"],
-        "Assessed": assessed and f"{assessed['classification']}: {assessed['reason']}",
+        "Assessed": f"{assessed['classification']}: {assessed['reason']}" if assessed else None,
         "Fingerprint": decision["fingerprint"],
     }
-    lines += [f"    {label}: {one_line(value, 500)}" for label, value in known.items() if value]
-    evidence = [] if decision["evidence"] in reason else decision["evidence"].strip("\n").splitlines()
-    # Whoever approves must see all that they approve. Of a failure, the end says most.
-    if kind != "approval" and (cut := len(evidence) - EVIDENCE_LINES) > 1:
-        evidence = [evidence[0], f"… {cut:,} lines left out; --json has them", *evidence[cut + 1 :]]
-    return [
-        *lines,
-        *(f"    | {line}".rstrip() for line in evidence),  # the bar keeps an agent's words apart from the commands
-        *(f"    $ {choice}" for choice in decision["commands"]),
-    ]
+    lines += [f"    {label}: {one_line(value, 500)}" for label, value in details.items() if value]
+    if decision["evidence"] not in reason:
+        # The bar keeps an agent from passing its own words off as one of the commands below.
+        lines += [f"    | {line}".rstrip() for line in _evidence_lines(decision)]
+    return lines + [f"    $ {choice}" for choice in decision["commands"]]
+
+
+def _subject(decision: Facts, *, name_the_run: bool) -> str:
+    kind, task = decision["kind"], decision["task"]
+    if kind == "proposal":
+        return f"Proposal from {task}"
+    if not task:
+        return f"Run {decision['run']}"
+    subject = f"{task} waits for approval at {decision['node']}" if kind == "approval" else f"{task} is {kind}"
+    return f"{subject} in run {decision['run']}" if name_the_run else subject
+
+
+def _evidence_lines(decision: Facts) -> list[str]:
+    """Whoever approves must see all that they approve. Of a long failure, the first line and the end are shown."""
+    lines: list[str] = decision["evidence"].strip("\n").splitlines()
+    left_out = len(lines) - EVIDENCE_LINES
+    if decision["kind"] == "approval" or left_out <= 1:
+        return lines
+    return [lines[0], f"… {left_out:,} lines left out; --json has them", *lines[left_out + 1 :]]
 
 
 def _news_lines(run: Facts, *, in_brief: bool) -> list[str]:
     since = f"since the review at {clock(run['reviewed'])}" if run["reviewed"] else "since it began"
-    heading, events = f"Run {run['run']} ({run['state']}: {counts_text(run['counts'])})", run["events"]
+    heading = f"Run {run['run']} ({run['state']}: {counts_text(run['counts'])})"
+    events = run["events"]
     if not events and not run["typed"]:
         return [heading, f"  Nothing new {since}."]
     lines = [f"{heading}, {since}"]
-    if len(landed := [event["task"] for event in events if event["kind"] == "Landed"]) > LISTED:
+    landed = [event["task"] for event in events if event["kind"] == "Landed"]
+    if len(landed) > LISTED:
         lines.append(f"  {len(landed):,} tasks landed, the last being {landed[-1]}")
         events = [event for event in events if event["kind"] != "Landed"]
-    # What an operator said is meant for the next one, so it is never left out.
-    recent = len(events) if in_brief else len(events) - LISTED
-    # Nor are the latest warnings about a task, such as a dropped edit, since nothing else shows them.
-    warnings = [number for number, event in enumerate(events) if event["kind"] == "Noted" and event["task"]][-LISTED:]
-    kept = [
-        event
-        for number, event in enumerate(events)
-        if number >= recent or number in warnings or event["text"].startswith("operator: ")
-    ]
-    if len(kept) < len(events):
-        lines.append(f"  {count(len(events) - len(kept), 'more event')} in {run['file']}")
-    for event in kept:
+    shown = _worth_showing(events, latest=0 if in_brief else LISTED)
+    if len(shown) < len(events):
+        lines.append(f"  {count(len(events) - len(shown), 'more event')} in {run['file']}")
+    for event in shown:
         first, _, rest = event["text"].partition("\n")
-        lines.append("  " + " ".join(filter(None, (clock(event["at"]), event["task"], first))))
-        lines += indented(rest, 6) if event["kind"] == "Noted" else []
+        lines.append("  " + joined(" ", clock(event["at"]), event["task"], first))
+        if event["kind"] == "Noted":
+            lines += indented(rest, 6)
     if run["typed"]:
         lines += [f"  Typed into {run['file']}:", *indented("\n".join(run["typed"]), 6)]
     return lines
+
+
+def _worth_showing(events: list[Facts], *, latest: int) -> list[Facts]:
+    """The `latest` events, and two kinds that matter however old they are.
+
+    What an operator said is meant for the next one. A warning about a task, such as a dropped edit, shows nowhere else.
+    """
+    warnings = [number for number, event in enumerate(events) if event["kind"] == "Noted" and event["task"]]
+    last_warnings = warnings[-LISTED:]
+    return [
+        event
+        for number, event in enumerate(events)
+        if number >= len(events) - latest or number in last_warnings or event["text"].startswith("operator: ")
+    ]

@@ -1,35 +1,33 @@
 """What a run says before it starts."""
 
 import shlex
-from typing import Any
 
 from tfdflow.launch.prepare import PreparedRun
 from tfdflow.model.text import count
 from tfdflow.model.workflow import OPERATOR
 from tfdflow.rules.agents import binding_for
+from tfdflow.views.facts import Facts
 from tfdflow.views.words import cut, duration, fitted, table
 
 LISTED_TASKS = 12
+_CAPS = ("max_calls", "max_cost", "max_tokens", "max_tasks")
 
 
-def launch_facts(launch: PreparedRun) -> dict[str, Any]:
-    settings, config = launch.settings, launch.settings.config
+def launch_facts(launch: PreparedRun) -> Facts:
+    settings = launch.settings
+    config = settings.config
     workflow = settings.workflows[settings.workflow]
     agents = {}
     for node in workflow.nodes.values():
         if node.role and node.role != OPERATOR:
             binding = binding_for(config, node.role, node.phase)
-            agents[node.role] = " then ".join(binding.agent) + (f" ({binding.model})" if binding.model else "")
-    gates = [*(["tfdflow layers"] if config.layers else []), *config.gates]
-    target = launch.site.target.name
-    cluster = config.executor
-    relay = "`executor.remote`" if cluster.remote else "origin"  # a URL may hold a password
-    travel = f"; unreviewed commits are pushed to {relay} for the workers, under refs/tfdflow/"
-    moves = {
-        "branch": f"the local branch {target}" + "; nothing is pushed" * (not cluster.temporal),
-        "push": f"{target}, by pushing",
-        "pr": f"pushes a branch and opens a pull request against {target} for each task",
-    }
+            agents[node.role] = " then ".join(binding.agent)
+            if binding.model:
+                agents[node.role] += f" ({binding.model})"
+    gates = list(config.gates)
+    if config.layers:
+        gates.insert(0, "tfdflow layers")
+    server = config.executor.temporal
     return {
         "run": launch.id,
         "repo": str(launch.site.checkout.project),
@@ -39,43 +37,85 @@ def launch_facts(launch: PreparedRun) -> dict[str, Any]:
         "agents": agents,
         "gates": gates if settings.lands or workflow.of_phase("gate") else [],
         "limits": config.limits.model_dump(exclude_none=True),
-        "moves": (moves[config.land] if settings.lands else "nothing") + travel * bool(cluster.temporal),
-        "workers": cluster.temporal and f"on {cluster.temporal}",
+        "moves": _moves(launch),
+        "workers": server and f"on {server}",
         "start": launch.site.tip.commit,
         "forecast": {"calls": launch.calls, "seconds": launch.seconds},
         "notices": launch.notices,
     }
 
 
-def launch_text(facts: dict[str, Any]) -> str:
-    tasks, limits, forecast = facts["tasks"], facts["limits"], facts["forecast"]
-    id_width = max((len(task["id"]) for task in tasks[:LISTED_TASKS]), default=0)
-    listed = table([(task["id"], cut(task["title"], max(20, 68 - id_width))) for task in tasks[:LISTED_TASKS]])
-    roles: dict[str, list[str]] = {}
-    for role, agent in facts["agents"].items():
-        roles.setdefault(agent, []).append(role)
-    caps = [
-        f"{name} {limits[name]:g}" for name in ("max_calls", "max_cost", "max_tokens", "max_tasks") if name in limits
-    ]
-    at_once = ", ".join(count(limits[f"{noun}s"], noun) for noun in ("task", "agent", "gate"))
-    rows = {
+def _moves(launch: PreparedRun) -> str:
+    """Which refs the run will change."""
+    config = launch.settings.config
+    target = launch.site.target.name
+    if not launch.settings.lands:
+        moves = "nothing"
+    elif config.land == "push":
+        moves = f"{target}, by pushing"
+    elif config.land == "pr":
+        moves = f"pushes a branch and opens a pull request against {target} for each task"
+    elif config.executor.temporal:
+        moves = f"the local branch {target}"
+    else:
+        moves = f"the local branch {target}; nothing is pushed"
+    if config.executor.temporal:
+        # The setting is named and not quoted, because its URL may hold a password.
+        remote = "`executor.remote`" if config.executor.remote else "origin"
+        moves += f"; unreviewed commits are pushed to {remote} for the workers, under refs/tfdflow/"
+    return moves
+
+
+def launch_text(facts: Facts) -> str:
+    sections = {
         "Repo": [shlex.quote(facts["repo"])],
-        "Tasks": [f"{len(tasks)}, through the workflow {facts['workflow']}", *listed],
-        "Agents": [agent if len(roles) == 1 else f"{agent}: {', '.join(names)}" for agent, names in roles.items()],
-        "Workers": [facts["workers"]] * bool(facts["workers"]),
+        "Tasks": _task_lines(facts["tasks"], facts["workflow"]),
+        "Agents": _agent_lines(facts["agents"]),
+        "Workers": [facts["workers"]] if facts["workers"] else [],
         "Gates": facts["gates"],
-        "Limits": [f"{at_once} at a time; {', '.join(caps)}"],
-        "Forecast": [
-            f"about {count(forecast['calls'], 'agent call')}"
-            + (f", and {duration(forecast['seconds'])} at best" if (forecast["seconds"] or 0) >= 1 else "")
-        ],
+        "Limits": [_limits_text(facts["limits"])],
+        "Forecast": [_forecast_text(facts["forecast"])],
         "Moves": [facts["moves"]],
         "From": [facts["start"][:10]],
     }
-    if len(tasks) > LISTED_TASKS:
-        rows["Tasks"].append(f"and {len(tasks) - LISTED_TASKS} more")
-    if stuck := [task["id"] for task in tasks if task["stuck"]]:
-        rows["Tasks"].append(f"{len(stuck)} cannot run until the roadmap is mended: {cut(', '.join(stuck), 200)}")
-    cells = [("" if number else label, line) for label, lines in rows.items() for number, line in enumerate(lines)]
+    rows = []
+    for label, lines in sections.items():
+        rows += [(label if number == 0 else "", line) for number, line in enumerate(lines)]
     # A notice is never wrapped, since it may end in a command to copy.
-    return "\n".join([*fitted(cells), *(f"Note: {notice}" for notice in facts["notices"]), ""])
+    notices = [f"Note: {notice}" for notice in facts["notices"]]
+    return "\n".join([*fitted(rows), *notices, ""])
+
+
+def _task_lines(tasks: list[Facts], workflow: str) -> list[str]:
+    listed = tasks[:LISTED_TASKS]
+    id_width = max((len(task["id"]) for task in listed), default=0)
+    title_width = max(20, 68 - id_width)
+    lines = [f"{len(tasks)}, through the workflow {workflow}"]
+    lines += table([(task["id"], cut(task["title"], title_width)) for task in listed])
+    if more := len(tasks) - len(listed):
+        lines.append(f"and {more} more")
+    if stuck := [task["id"] for task in tasks if task["stuck"]]:
+        lines.append(f"{len(stuck)} cannot run until the roadmap is mended: {cut(', '.join(stuck), 200)}")
+    return lines
+
+
+def _agent_lines(agent_of_role: dict[str, str]) -> list[str]:
+    roles_of_agent: dict[str, list[str]] = {}
+    for role, agent in agent_of_role.items():
+        roles_of_agent.setdefault(agent, []).append(role)
+    if len(roles_of_agent) == 1:
+        return list(roles_of_agent)
+    return [f"{agent}: {', '.join(roles)}" for agent, roles in roles_of_agent.items()]
+
+
+def _limits_text(limits: Facts) -> str:
+    at_once = [count(limits["tasks"], "task"), count(limits["agents"], "agent"), count(limits["gates"], "gate")]
+    caps = [f"{name} {limits[name]:g}" for name in _CAPS if name in limits]
+    return f"{', '.join(at_once)} at a time; {', '.join(caps)}"
+
+
+def _forecast_text(forecast: Facts) -> str:
+    text = f"about {count(forecast['calls'], 'agent call')}"
+    if forecast["seconds"] and forecast["seconds"] >= 1:
+        text += f", and {duration(forecast['seconds'])} at best"
+    return text

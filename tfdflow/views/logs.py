@@ -1,7 +1,7 @@
 """What a run, a task or a job did. Everything is streamed, so memory stays flat however much was written."""
 
 import itertools
-import json
+import os
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,40 +11,45 @@ from tfdflow.agents.registry import activity
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import one_line, printable
+from tfdflow.sidecar import event_rows, tasks
 from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar.event_rows import EventRow
 from tfdflow.sidecar.files import tail
 from tfdflow.sidecar.layout import Sidecar
-from tfdflow.views.runs import Facts, worker_of
-from tfdflow.views.words import clock, command
+from tfdflow.views.facts import Facts
+from tfdflow.views.runs import worker_of
+from tfdflow.views.words import clock, command, joined
+lazy from tfdflow.engine.remote import fetch_output
 
 LINE_BYTES = 1_000_000
 TAIL_BYTES = 16_000
 """How much of a command's output a task's log shows at a time."""
 POLL_SECONDS = 0.2
 _STAGES = ("setup", "agent", "command", "format")
-_OUTPUT = re.compile(rf"({'|'.join(_STAGES)})(?:-(\d+))?\.(out|err)")
+_OUTPUT = re.compile(rf"(?P<stage>{'|'.join(_STAGES)})(?:-(?P<number>\d+))?\.(?P<stream>out|err)")
+_JOB_EVENTS = ("JobStarted", "JobFinished", "GateStarted", "GateFinished")
 
 
 def output_files(sidecar: Sidecar, job: str) -> list[Path]:
     """A job's outputs, in the order in which they were written. Parallel gates add the folders `<job>+2` and so on."""
-    files, folder = [], sidecar.job(job)
-    for number in itertools.count(2):
-        if not folder.is_dir():
-            break
-        names = sorted(filter(None, (_OUTPUT.fullmatch(file.name) for file in folder.iterdir())), key=_place)
-        files += [folder / name[0] for name in names]
+    files = []
+    folder = sidecar.job(job)
+    number = 1
+    while folder.is_dir():
+        names = [name for file in folder.iterdir() if (name := _OUTPUT.fullmatch(file.name))]
+        files += [folder / name[0] for name in sorted(names, key=_writing_order)]
+        number += 1
         folder = sidecar.job(f"{job}+{number}")
     return files
 
 
-def _place(name: re.Match[str]) -> tuple[int, int, bool]:
-    return _STAGES.index(name[1]), int(name[2] or 0), name[3] == "err"
+def _writing_order(name: re.Match[str]) -> tuple[int, int, bool]:
+    return _STAGES.index(name["stage"]), int(name["number"] or 0), name["stream"] == "err"
 
 
 def run_with(database: Database, task: str) -> str | None:
     """The latest run that has the task."""
-    query = "SELECT run FROM runs JOIN tasks ON run = runs.id AND tasks.id = ? ORDER BY started DESC"
-    return next((run for (run,) in database.rows(query, task) if database.is_in_view(run)), None)
+    return next((row.run for row in tasks.with_id(database, task) if database.is_in_view(row.run)), None)
 
 
 def recent_activity(sidecar: Sidecar, job: str, lines: int = 20) -> list[str]:
@@ -67,19 +72,21 @@ class _Output:
     """One job's files, read a little further each time."""
 
     def __init__(self, database: Database, job: str) -> None:
-        self._sidecar, self._job = database.sidecar, job
+        self._sidecar = database.sidecar
+        self._job = job
         self._read: dict[Path, int] = {}
 
     def more(self, *, to_the_end: bool) -> Iterator[str]:
         """Unless `to_the_end`, a line that is still being written is left for the next time."""
         for path in output_files(self._sidecar, self._job):
             with path.open("rb") as file:
-                position, size = self._read.get(path, 0), file.seek(0, 2)
+                position = self._read.get(path, 0)
+                size = file.seek(0, os.SEEK_END)
                 file.seek(position)
                 if path.name != "agent.out" and size - position > TAIL_BYTES:
                     file.seek(size - TAIL_BYTES)
                     yield f"… all of it: {command(self._sidecar, f'logs --job {self._job}')}"
-                    file.readline(TAIL_BYTES // 2)
+                    file.readline(TAIL_BYTES // 2)  # the jump probably ended in the middle of a line
                 while file.tell() < size and (line := file.readline(LINE_BYTES)):
                     if not (line.endswith(b"\n") or to_the_end or len(line) == LINE_BYTES):
                         break
@@ -95,54 +102,56 @@ class Log:
     """
 
     def __init__(self, database: Database, run: str, task: str | None = None) -> None:
-        self._database, self._run, self._task = database, run, task
+        self._database = database
+        self._run = run
+        self._task = task
         self._seen = 0
         self._open: dict[str, _Output] = {}
-        if task is not None and self._status() is None:
-            known = [row[0] for row in database.rows("SELECT id FROM tasks WHERE run = ?", run)]
+        if task is not None and not tasks.get(database, run, task):
+            known = [row.id for row in tasks.of_run(database, run)]
             cause = f"run {run} has no task '{task}'{did_you_mean(task, known)}"
             raise UserError(cause, "See its tasks with `tfdflow status`, and other runs with `tfdflow list`.")
 
-    def _status(self) -> str | None:
-        status: str | None = self._database.value(
-            "SELECT status FROM tasks WHERE run = ? AND id = ?", self._run, self._task
-        )
-        return status
+    def _is_task_over(self) -> bool:
+        row = tasks.get(self._database, self._run, self._task) if self._task else None
+        return row is not None and row.status in OVER
 
     def follow(self) -> Iterator[Facts]:
         """Until the task is over or the run has no coordinator."""
-        while self._database.is_live(self._run) and self._status() not in OVER:
+        while self._database.is_live(self._run) and not self._is_task_over():
             yield from self.more(to_the_end=False)
             time.sleep(POLL_SECONDS)
         yield from self.more()
 
     def more(self, *, to_the_end: bool = True) -> Iterator[Facts]:
         """What has been added since the last call."""
-        for seq, task, kind, at, body, text in self._events():
-            self._seen, job = seq, None
-            if kind in ("JobStarted", "JobFinished", "GateStarted", "GateFinished"):
-                event = json.loads(body)
-                job, text = event["job"], text or _gate_words(event)
-                if self._task and kind.endswith("Finished"):
-                    if job not in self._open:
-                        continue
-                    yield from self._lines(job, self._open.pop(job), to_the_end=True)
-                elif self._task:
-                    if self._task not in (task, *event.get("tasks", ())):
-                        continue
-                    self._open[job] = _Output(self._database, job)
-            if text:
-                yield {"at": at, "task": task, "job": job, "text": text}
+        for row in self._new_events():
+            self._seen = row.seq
+            if row.kind in _JOB_EVENTS:
+                yield from self._of_job(row)
+            elif row.note:
+                yield {"at": row.at, "task": row.task, "job": None, "text": row.note}
         for job, output in self._open.items():
             yield from self._lines(job, output, to_the_end=to_the_end)
 
-    def _events(self) -> Iterable[tuple[int, str, str, float, str, str]]:
-        select = "SELECT seq, task, kind, at, body, note FROM events WHERE seq > ?1"
+    def _new_events(self) -> Iterator[EventRow]:
         if self._task is None:
-            return self._database.sql.execute(f"{select} AND +run = ?2", (self._seen, self._run))
-        query = f"""{select} AND run = ?2 AND task = ?3
-                    UNION ALL {select} AND run = ?2 AND kind IN ('GateStarted', 'GateFinished') ORDER BY seq"""
-        return self._database.sql.execute(query, (self._seen, self._run, self._task))
+            return event_rows.of_run(self._database, self._run, after=self._seen)
+        return event_rows.of_task_and_gates(self._database, self._run, self._task, after=self._seen)
+
+    def _of_job(self, row: EventRow) -> Iterator[Facts]:
+        """The start or the end of a job. In a task's log, the rest of the job's output comes before its end."""
+        event = row.fields()
+        job = event["job"]
+        if self._task and row.kind.endswith("Started"):
+            if self._task != row.task and self._task not in event.get("tasks", ()):
+                return  # a gate of other tasks
+            self._open[job] = _Output(self._database, job)
+        elif self._task:
+            if job not in self._open:
+                return
+            yield from self._lines(job, self._open.pop(job), to_the_end=True)
+        yield {"at": row.at, "task": row.task, "job": job, "text": row.note or _gate_words(event)}
 
     def _lines(self, job: str, output: _Output, *, to_the_end: bool) -> Iterator[Facts]:
         for text in output.more(to_the_end=to_the_end):
@@ -159,25 +168,24 @@ def log_lines(entries: Iterable[Facts]) -> Iterator[str]:
     speaker = None
     for entry in entries:
         if entry["at"]:
-            words = " ".join(filter(None, (clock(entry["at"]), entry["task"], entry["text"])))
+            words = joined(" ", clock(entry["at"]), entry["task"], entry["text"])
             yield words.replace("\n", "\n    | ")
             speaker = None
             continue
-        if speaker != (speaker := entry["job"]):
+        if entry["job"] != speaker:
+            speaker = entry["job"]
             yield f"    job {speaker}"
         yield f"    | {entry['text']}"
 
 
 def raw_output(database: Database, job: str, warn: Callable[[str], None]) -> Iterator[Facts]:
     """All that one job wrote, in pieces: the `file` and its `text`. A remote job's is fetched from its worker."""
-    query = """SELECT 1 FROM events WHERE kind IN ('JobStarted', 'GateStarted') AND run = ?
-               AND json_extract(body, '$.job') = ?"""
-    if not database.value(query, job.partition("/")[0], job):
+    run = job.partition("/")[0]
+    if not event_rows.has_job(database, run, job):
         raise UserError(f"there is no job '{job}'", "A task's log names its jobs: `tfdflow logs TASK`")
     if worker_of(database.sidecar, job):
-        from tfdflow.engine.remote import fetch_output
-
-        if warning := fetch_output(database, job):
+        warning = fetch_output(database, job)
+        if warning:
             warn(warning)
     if not (files := output_files(database.sidecar, job)):
         raise UserError(f"job {job} has no output here", "It has not started, or `tfdflow gc` has removed its logs.")
@@ -190,6 +198,7 @@ def raw_output(database: Database, job: str, warn: Callable[[str], None]) -> Ite
 def raw_lines(pieces: Iterable[Facts]) -> Iterator[str]:
     file = None
     for piece in pieces:
-        if file != (file := piece["file"]):
+        if piece["file"] != file:
+            file = piece["file"]
             yield f"==> {file} <=="
         yield piece["text"]

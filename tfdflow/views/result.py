@@ -1,36 +1,41 @@
 """What a run produced: commits, pull requests or, for a workflow that lands nothing, its verdicts and findings."""
 
-import json
 import shlex
-import sqlite3
+from collections.abc import Iterator
 
 from tfdflow.model.text import count
 from tfdflow.repo.checkout import WAITING_REFS
 from tfdflow.repo.git import Git
+from tfdflow.sidecar import event_rows, tasks
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
+from tfdflow.sidecar.runs import RunRow
 from tfdflow.sidecar.stored_run import read_settings
-from tfdflow.views.runs import Facts, task_events
-from tfdflow.views.words import cut, git_command, indented, table
+from tfdflow.sidecar.tasks import TaskRow
+from tfdflow.views.facts import Facts
+from tfdflow.views.words import cut, git_command, indented, joined, table
 
 
-def result_facts(database: Database, run: sqlite3.Row) -> Facts:
-    name, settings = run["id"], read_settings(database, run["id"])
-    query = """SELECT task, title, status, body FROM events INDEXED BY events_by_kind
-               JOIN tasks ON tasks.run = events.run AND id = task WHERE kind = ? AND events.run = ? ORDER BY seq"""
-    landed = [
-        {"task": task, "title": title, "commit": json.loads(body)["commit"]}
-        for task, title, _, body in database.rows(query, "Landed", name)
-    ]
+def result_facts(database: Database, run: RunRow) -> Facts:
+    settings = read_settings(database, run.id)
+    by_id = {task.id: task for task in tasks.of_run(database, run.id)}
+
+    def events(kind: str) -> Iterator[tuple[TaskRow, Facts]]:
+        for row in event_rows.of_kind(database, run.id, kind):
+            if row.task in by_id:  # a live run may have added the task just now
+                yield by_id[row.task], row.fields()
+
+    landed = [{"task": task.id, "title": task.title, "commit": event["commit"]} for task, event in events("Landed")]
+    # These two are keyed by task, so that only a task's latest request or branch is kept.
     requests = {
-        task: {"task": task, "title": title, "url": json.loads(body)["url"]}
-        for task, title, status, body in database.rows(query, "Requested", name)
-        if status not in ("landed", "auditing", "elsewhere", "discarded")
+        task.id: {"task": task.id, "title": task.title, "url": event["url"]}
+        for task, event in events("Requested")
+        if task.status not in ("landed", "auditing", "elsewhere", "discarded")
     }
     branches = {
-        task: {"task": task, "title": title, "branch": json.loads(body)["branch"]}
-        for task, title, status, body in database.rows(query, "BranchKept", name)
-        if status == "done" and not settings.lands
+        task.id: {"task": task.id, "title": task.title, "branch": event["branch"]}
+        for task, event in events("BranchKept")
+        if task.status == "done" and not settings.lands
     }
     commands = {}
     if landed and settings.config.land == "branch":
@@ -41,37 +46,41 @@ def result_facts(database: Database, run: sqlite3.Row) -> Facts:
         url = shlex.quote(next(iter(requests.values()))["url"])
         commands = {"read": f"gh pr diff {url}", "merge": f"gh pr merge {url} --squash"}
     return {
-        "run": name,
-        "target": run["target"],
+        "run": run.id,
+        "target": run.target,
         "landed": landed,
         "requests": list(requests.values()),
         "branches": list(branches.values()),
-        "reports": [] if settings.lands else _reports(database, name),
+        "reports": [] if settings.lands else _reports(database, run.id),
         "commands": commands,
     }
 
 
-def _for_a_branch(sidecar: Sidecar, run: sqlite3.Row, base: str, last: str) -> dict[str, str]:
-    git, branch = Git(sidecar.repo), run["target"]
-    read = git_command(sidecar, "log", "-p", f"{run['start'][:10]}..{last[:10]}")
+def _for_a_branch(sidecar: Sidecar, run: RunRow, base: str, last: str) -> dict[str, str]:
+    """The commands that read and merge the work, of which `last` is the last commit."""
+    git = Git(sidecar.repo)
+    read = git_command(sidecar, "log", "-p", f"{run.start[:10]}..{last[:10]}")
     if git.is_ancestor(last, f"refs/heads/{base}"):
         return {"read": read}
-    # A later launch may have rebuilt the branch, and merging the old commits would bring back what it dropped.
-    for name, ref in ((WAITING_REFS + base,) * 2, (branch, f"refs/heads/{branch}")):
+    # The advice is to merge a ref and not `last`. A later launch may have rebuilt the branch without some of the work,
+    # which merging the old commits would bring back.
+    waiting = WAITING_REFS + base
+    for name, ref in ((waiting, waiting), (run.target, f"refs/heads/{run.target}")):
         if git.resolve(ref) and git.resolve(last):
-            is_merged = git.is_ancestor(ref, f"refs/heads/{base}")
-            return {"read": read} if is_merged else {"read": read, "merge": _merge(sidecar, base, name)}
+            if git.is_ancestor(ref, f"refs/heads/{base}"):
+                return {"read": read}
+            return {"read": read, "merge": _merge(sidecar, base, name)}
     # The branch has been deleted, or never got the work.
     fetch = git_command(sidecar, "fetch", str(sidecar.clone), last)
     return {"fetch": fetch, "read": read, "merge": _merge(sidecar, base, last[:10])}
 
 
-def _for_a_remote(sidecar: Sidecar, run: sqlite3.Row, base: str) -> dict[str, str]:
-    target = run["target"]
+def _for_a_remote(sidecar: Sidecar, run: RunRow, base: str) -> dict[str, str]:
+    target = run.target
     remote = target.removesuffix(f"/{base}")
     return {
         "fetch": git_command(sidecar, "fetch", remote, f"+refs/heads/{base}:refs/remotes/{target}"),
-        "read": git_command(sidecar, "log", "-p", f"{run['start'][:10]}..{target}"),
+        "read": git_command(sidecar, "log", "-p", f"{run.start[:10]}..{target}"),
         "merge": _merge(sidecar, base, target),
     }
 
@@ -85,45 +94,56 @@ def _merge(sidecar: Sidecar, base: str, what: str) -> str:
 def _reports(database: Database, run: str) -> list[Facts]:
     """Each node's last word on each task. A call that ended in a fault has no verdict."""
     reports = {}
-    for (task,) in database.rows("SELECT id FROM tasks WHERE run = ? ORDER BY rowid", run):
-        for event in task_events(database, run, task, "JobFinished", "Ruled"):
-            answer = event.get("outcome", {}).get("answer", {})
-            reply, fault = answer.get("reply", {}), answer.get("fault")
-            reports[task, event["node"], event.get("item", "")] = {
-                "task": task,
-                "node": event["node"],
-                "item": event.get("item", ""),
-                "verdict": None if fault else event.get("verdict", "pass"),
-                "summary": f"{fault['kind']}: {fault['text']}" if fault else reply.get("summary", ""),
-                "findings": event.get("findings", []),
-                "items": [{"id": item["id"], "title": item["title"]} for item in reply.get("items", [])],
-            }
+    for task in tasks.of_run(database, run):
+        for row in event_rows.of_task(database, run, task.id, "JobFinished", "Ruled"):
+            report = _report(task.id, row.fields())
+            reports[task.id, report["node"], report["item"]] = report
     return list(reports.values())
 
 
+def _report(task: str, event: Facts) -> Facts:
+    answer = event.get("outcome", {}).get("answer", {})
+    reply = answer.get("reply", {})
+    fault = answer.get("fault")
+    return {
+        "task": task,
+        "node": event["node"],
+        "item": event.get("item", ""),
+        "verdict": None if fault else event.get("verdict", "pass"),
+        "summary": f"{fault['kind']}: {fault['text']}" if fault else reply.get("summary", ""),
+        "findings": event.get("findings", []),
+        "items": [{"id": item["id"], "title": item["title"]} for item in reply.get("items", [])],
+    }
+
+
 def result_text(facts: Facts, listed: int | None = None) -> str:
-    """Empty if there is nothing to show. Findings are never left out."""
+    """Empty if there is nothing to show. Each list of tasks is cut to `listed`, but findings are never left out."""
+    sections = {
+        f"Landed on {facts['target']}": [(each, each["commit"][:10]) for each in facts["landed"]],
+        "Open pull requests": [(each, each["url"]) for each in facts["requests"]],
+        "Built and not landed, as the workflow has no integrate node": [
+            (each, each["branch"]) for each in facts["branches"]
+        ],
+    }
     parts = []
-    for heading, key, rows in (
-        (f"Landed on {facts['target']}", "commit", facts["landed"]),
-        ("Open pull requests", "url", facts["requests"]),
-        ("Built and not landed, as the workflow has no integrate node", "branch", facts["branches"]),
-    ):
-        cells = [(r["task"], r[key][:10] if key == "commit" else r[key], cut(r["title"], 56)) for r in rows]
-        if shown := cells[:listed]:
-            more = [f"and {count(len(cells) - len(shown), 'more task')}"] * (len(cells) > len(shown))
-            parts.append([heading, *indented("\n".join([*table(shown), *more]), 2)])
-    parts += map(_report_lines, facts["reports"])
+    for heading, entries in sections.items():
+        if not entries:
+            continue
+        lines = table([(each["task"], where, cut(each["title"], 56)) for each, where in entries[:listed]])
+        if more := len(entries) - len(lines):
+            lines.append(f"and {count(more, 'more task')}")
+        parts.append([heading, *indented("\n".join(lines), 2)])
+    parts += [_report_lines(report) for report in facts["reports"]]
     if facts["commands"]:
         parts.append(table([(f"{verb.title()} it:", line) for verb, line in facts["commands"].items()]))
     return "\n\n".join("\n".join(lines) for lines in parts)
 
 
 def _report_lines(report: Facts) -> list[str]:
-    name = " ".join(filter(None, (report["task"], report["node"], report["item"])))
-    return [
-        f"{name}: {report['verdict'] or 'no verdict'}",
-        *indented(report["summary"], 2),
-        *(one for item in report["items"] for one in indented(f"- {item['id']}: {item['title']}", 2)),
-        *(one for finding in report["findings"] for one in indented(f"[{finding['severity']}] {finding['text']}", 2)),
-    ]
+    name = joined(" ", report["task"], report["node"], report["item"])
+    lines = [f"{name}: {report['verdict'] or 'no verdict'}", *indented(report["summary"], 2)]
+    for item in report["items"]:
+        lines += indented(f"- {item['id']}: {item['title']}", 2)
+    for finding in report["findings"]:
+        lines += indented(f"[{finding['severity']}] {finding['text']}", 2)
+    return lines

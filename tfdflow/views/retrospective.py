@@ -4,13 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 from tfdflow.model.text import one_line
+from tfdflow.views.facts import Facts
 from tfdflow.views.history import History
 from tfdflow.views.timeline import WAITS, Span, Timeline
 
-Rows = list[dict[str, Any]]
 _ADVICE = {
     "limits.tasks": "Raise limits.tasks to have more tasks at work at once.",
     "limits.agents": "Raise limits.agents to have more calls at once.",
@@ -29,25 +29,32 @@ _COMMON_WORDS = frozenset(
 _FINDING_CHARACTERS = 400
 
 
-def time_by_kind(spans: Iterable[Span]) -> Rows:
-    """Most first."""
+class _AgentFinding(NamedTuple):
+    task: str
+    node: str
+    text: str
+
+
+def time_by_kind(spans: Iterable[Span]) -> list[Facts]:
+    """The kind that took longest comes first."""
     seconds: dict[str, float] = defaultdict(float)
     for span in spans:
         seconds[span.kind] += span.seconds
     total = sum(seconds.values()) or 1
     return [
         {"kind": kind, "what": WAITS.get(kind, kind), "seconds": seconds[kind], "share": seconds[kind] / total}
-        for kind in sorted(seconds, key=seconds.__getitem__, reverse=True)
+        for kind in sorted(seconds, key=lambda kind: seconds[kind], reverse=True)
     ]
 
 
-def limits(timeline: Timeline) -> Rows:
+def limits(timeline: Timeline) -> list[Facts]:
     """Only time on the critical path made the run longer, so that decides the order."""
 
     def by_limit(spans: Iterable[Span]) -> dict[str, float]:
         seconds: dict[str, float] = defaultdict(float)
         for span in spans:
-            seconds[span.label if span.kind.endswith("slot") and span.label else span.kind] += span.seconds
+            names_a_limit = span.kind in ("slot", "gate slot") and span.label
+            seconds[span.label if names_a_limit else span.kind] += span.seconds
         return seconds
 
     critical = by_limit(timeline.critical_path)
@@ -59,54 +66,62 @@ def limits(timeline: Timeline) -> Rows:
     ]
 
 
-def sent_back(timeline: Timeline) -> Rows:
+def sent_back(timeline: Timeline) -> list[Facts]:
     """Each reviewer and gate. A fix call that answers several of them is shared among them."""
-    nodes: dict[str, dict[str, Any]] = defaultdict(
-        lambda: {"verdicts": 0, "sent_back": 0, "fix_seconds": 0, "fix_cost": None}
-    )
-    for life in timeline.history.lives.values():
-        for ruling in life.rulings:
-            nodes[ruling.node]["verdicts"] += 1
-            nodes[ruling.node]["sent_back"] += ruling.verdict != "pass"
-        for job in life.jobs:
-            for node in job.mends:
-                nodes[node]["fix_seconds"] += timeline.of_job(job).seconds / len(job.mends)
+    nodes: dict[str, Facts] = defaultdict(lambda: {"verdicts": 0, "sent_back": 0, "fix_seconds": 0, "fix_cost": None})
+    for task in timeline.history.tasks.values():
+        for given in task.verdicts:
+            nodes[given.node]["verdicts"] += 1
+            if given.verdict != "pass":
+                nodes[given.node]["sent_back"] += 1
+        for job in task.jobs:
+            for node in job.fixes_for:
+                row = nodes[node]
+                row["fix_seconds"] += timeline.of_job(job).seconds / len(job.fixes_for)
                 if job.cost is not None:
-                    nodes[node]["fix_cost"] = (nodes[node]["fix_cost"] or 0) + job.cost / len(job.mends)
+                    row["fix_cost"] = (row["fix_cost"] or 0) + job.cost / len(job.fixes_for)
     return sorted(({"node": node} | row for node, row in nodes.items()), key=lambda row: -row["sent_back"])
 
 
-def recurring_findings(history: History, most: int = 8) -> Rows:
+def recurring_findings(history: History, most: int = 8) -> list[Facts]:
     """Reviewers never repeat a sentence, so findings are grouped by the pair of words that most tasks share."""
     findings = [
-        (ruling, one_line(finding["text"][: 2 * _FINDING_CHARACTERS], _FINDING_CHARACTERS))
-        for life in history.lives.values()
-        for ruling in life.rulings
-        if not ruling.by_host
-        for finding in ruling.findings
+        _AgentFinding(given.task, given.node, one_line(finding["text"][: 2 * _FINDING_CHARACTERS], _FINDING_CHARACTERS))
+        for task in history.tasks.values()
+        for given in task.verdicts
+        if not given.by_host
+        for finding in given.findings
     ]
     with_phrase: dict[str, set[int]] = defaultdict(set)
-    for number, (_, text) in enumerate(findings):
-        for phrase in _phrases(text):
+    for number, finding in enumerate(findings):
+        for phrase in _phrases(finding.text):
             with_phrase[phrase].add(number)
-    groups: Rows = []
-    while len(groups) < most:
-        spread = Counter({phrase: len({findings[n][0].task for n in found}) for phrase, found in with_phrase.items()})
-        if not spread or spread.most_common(1)[0][1] < 2:
+    groups: list[Facts] = []
+    while with_phrase and len(groups) < most:
+        task_counts = Counter[str]()
+        for phrase, numbers in with_phrase.items():
+            task_counts[phrase] = len({findings[number].task for number in numbers})
+        [(commonest, task_count)] = task_counts.most_common(1)
+        if task_count < 2:
             break
-        phrase = spread.most_common(1)[0][0]
-        members = [findings[number] for number in sorted(with_phrase[phrase])]
+        grouped = with_phrase[commonest]
+        members = [findings[number] for number in sorted(grouped)]
         groups.append(
-            {"phrase": phrase, "example": members[0][1], "findings": len(members)}
-            | {"tasks": list(dict.fromkeys(ruling.task for ruling, _ in members))}
-            | {"nodes": sorted({ruling.node for ruling, _ in members})}
+            {
+                "phrase": commonest,
+                "example": members[0].text,
+                "findings": len(members),
+                "tasks": list(dict.fromkeys(member.task for member in members)),
+                "nodes": sorted({member.node for member in members}),
+            }
         )
-        with_phrase = {other: found - with_phrase[phrase] for other, found in with_phrase.items() if spread[other] > 1}
+        # A finding is in one group only, and a phrase that only one task has can never make a group.
+        with_phrase = {phrase: numbers - grouped for phrase, numbers in with_phrase.items() if task_counts[phrase] > 1}
     return groups
 
 
 def _phrases(text: str) -> list[str]:
-    """Places in the code are left out, as they say where a finding is and not what it is."""
-    words = re.findall(r"[^\W\d_]{2,}", " ".join(w for w in text.lower().split() if not re.search(r"\w[./]\w", w)))
-    telling = [word for word in words if word not in _COMMON_WORDS]
-    return [" ".join(pair) for pair in pairwise(telling)] or telling
+    """Paths such as `src/a.py` are left out, as they say where a finding is and not what it is."""
+    without_paths = " ".join(word for word in text.lower().split() if not re.search(r"\w[./]\w", word))
+    words = [word for word in re.findall(r"[^\W\d_]{2,}", without_paths) if word not in _COMMON_WORDS]
+    return [" ".join(pair) for pair in pairwise(words)] or words

@@ -1,52 +1,68 @@
-"""What every view needs to know of a run. Events are read as plain JSON, since their models are slow to import."""
+"""What every view needs to know of a run, and the list of runs."""
 
-import json
-import sqlite3
 import time
-from typing import Any
 
 from tfdflow.model.text import one_line
+from tfdflow.sidecar import event_rows, runs, tasks
 from tfdflow.sidecar.database import OVER, Database
 from tfdflow.sidecar.files import tail
 from tfdflow.sidecar.layout import Sidecar
+from tfdflow.sidecar.runs import RunRow
+from tfdflow.views.facts import Facts
 from tfdflow.views.spend import cost_text, total_spend
 from tfdflow.views.words import command, duration, fitted
 
-Facts = dict[str, Any]
 STATUSES = (
-    *("approval", "parked", "working", "gating", "landing", "auditing", "requested", "blocked", "ready", "waiting"),
+    "approval",
+    "parked",
+    "working",
+    "gating",
+    "landing",
+    "auditing",
+    "requested",
+    "blocked",
+    "ready",
+    "waiting",
     *OVER,
 )
-"""Of a task, the most urgent first."""
+"""The statuses of a task, the most urgent first."""
 NEEDS_THE_OPERATOR = ("approval", "parked", "blocked")
 DEAD = "its coordinator is dead"
-_COUNTED_AS = {"approval": "to approve", "requested": "in a pull request"}
+NOTHING_IS_LOST = "Nothing new starts, and no work is lost: resume collects the open jobs."
+_COUNTED_AS = frozendict(approval="to approve", requested="in a pull request")
 
 
-def run_facts(database: Database, run: sqlite3.Row, *, ended: bool = False) -> Facts:
+def run_facts(database: Database, run: RunRow, *, ended: bool = False) -> Facts:
     """`state` is the journal's, or "dead" where the journal says running and no coordinator holds the run's lock.
 
     `ended` is for a coordinator that sums up its own run, and so still holds the lock.
     """
-    name, live = run["id"], not ended and database.is_live(run["id"])
-    # Read again after the lock, or a run that has just ended would look dead.
-    state, reason, changed = database.rows("SELECT state, reason, changed FROM runs WHERE id = ?", name)[0]
-    if dead := state == "running" and not live:
-        changed = database.value("SELECT at FROM events WHERE +run = ? ORDER BY seq DESC LIMIT 1", name)
-    if (state, reason) == ("paused", "by the operator") and not live:  # any other pause ends the coordinator
+    live = not ended and database.is_live(run.id)
+    # The run may have ended since the caller read it. With its old state and a free lock, it would look dead.
+    run = runs.named(database, run.id)
+    state, reason, last_change = run.state, run.reason, run.changed
+    if state == "running":
+        reason = ""
+        if not live:
+            state = "dead"
+            last_event = event_rows.latest(database, run.id)
+            last_change = last_event.at if last_event else None
+    elif state == "paused" and reason == "by the operator" and not live:
+        # Only this kind of pause keeps the coordinator alive, so only here is its absence news.
         reason += f"; {DEAD}"
-    goes_on = state == "paused" or not (live or state == "finished")
+    end = time.time() if live else last_change or run.started
+    can_resume = state == "paused" or (not live and state != "finished")
     return {
-        "run": name,
-        "state": "dead" if dead else state,
-        "reason": "" if state == "running" else reason,
+        "run": run.id,
+        "state": state,
+        "reason": reason,
         "live": live,
-        "target": run["target"],
-        "start": run["start"],
-        "started": run["started"],
-        "seconds": (time.time() if live else changed or run["started"]) - run["started"],
-        "counts": database.mapping("SELECT status, count(*) FROM tasks WHERE run = ? GROUP BY status", name),
-        "next": command(database.sidecar, f"resume --run {name}", repo_as_option=False) if goes_on else "",
+        "target": run.target,
+        "start": run.start,
+        "started": run.started,
+        "seconds": end - run.started,
+        "counts": tasks.count_by_status(database, run.id),
+        "next": command(database.sidecar, f"resume --run {run.id}", repo_as_option=False) if can_resume else "",
     }
 
 
@@ -65,14 +81,17 @@ def state_text(state: str, reason: str) -> str:
     reason = one_line(reason.partition("\n")[0], 500).removesuffix(":")
     if state == "dead":
         return DEAD
-    return reason if reason.startswith(state) else state + f" ({reason})" * bool(reason)
+    if reason.startswith(state):
+        return reason
+    return f"{state} ({reason})" if reason else state
 
 
-def task_events(database: Database, run: str, task: str, *kinds: str) -> list[Facts]:
-    """A task's events of these kinds, oldest first. A field that has its default is missing."""
-    query = f"""SELECT kind, at, body FROM events INDEXED BY events_by_task
-                WHERE run = ? AND task = ? AND kind IN ({", ".join("?" * len(kinds))}) ORDER BY seq"""
-    return [json.loads(body) | {"event": kind, "at": at} for kind, at, body in database.rows(query, run, task, *kinds)]
+def state_details(facts: Facts) -> str:
+    """What there is to say about a run's state after `state_text`: the rest of its reason."""
+    if facts["state"] == "dead":
+        return NOTHING_IS_LOST
+    reason: str = facts["reason"]
+    return reason.partition("\n")[2]
 
 
 def worker_of(sidecar: Sidecar, job: str) -> str | None:
@@ -81,11 +100,13 @@ def worker_of(sidecar: Sidecar, job: str) -> str | None:
 
 
 def list_facts(database: Database) -> list[Facts]:
-    runs = database.rows("SELECT * FROM runs ORDER BY started DESC")
-    return [run_facts(database, run) | total_spend(database, run["id"]) for run in runs]
+    return [run_facts(database, run) | total_spend(database, run.id) for run in runs.newest_first(database)]
 
 
-def list_text(runs: list[Facts]) -> str:
-    """A run's id says when it started."""
-    rows = [(r["run"], r["state"], duration(r["seconds"]), cost_text(r), counts_text(r["counts"])) for r in runs]
+def list_text(listed: list[Facts]) -> str:
+    """There is no column for the start, because a run's id says when it started."""
+    rows = [
+        (run["run"], run["state"], duration(run["seconds"]), cost_text(run), counts_text(run["counts"]))
+        for run in listed
+    ]
     return "\n".join(fitted([("Run", "State", "Took", "Cost", "Tasks"), *rows]))

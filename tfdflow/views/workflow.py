@@ -2,19 +2,21 @@
 
 from tfdflow.model.text import count
 from tfdflow.model.workflow import Node, Workflow
-from tfdflow.views.words import fitted
+from tfdflow.views.words import fitted, joined
 
 
 def workflow_text(workflow: Workflow) -> str:
     rows = []
     for name in workflow.order:
         node = workflow.nodes[name]
-        after = [f"after {', '.join(node.needs)}"] * bool(node.needs)
-        back = [f"back to {node.revise} for up to {count(node.rounds, 'round')}"] * bool(node.revise)
-        rows.append(
-            (name, node.phase, "; ".join([f"by {_performer(node)}", *after, *back, *_conditions(workflow, name)]))
-        )
-    return "\n".join([": ".join(filter(None, (workflow.name, workflow.description))), "", *fitted(rows)])
+        details = [f"by {_performer(node)}"]
+        if node.needs:
+            details.append(f"after {', '.join(node.needs)}")
+        if node.revise:
+            details.append(f"back to {node.revise} for up to {count(node.rounds, 'round')}")
+        details += _conditions(workflow, name)
+        rows.append((name, node.phase, "; ".join(details)))
+    return "\n".join([joined(": ", workflow.name, workflow.description), "", *fitted(rows)])
 
 
 def mermaid(workflow: Workflow) -> str:
@@ -42,10 +44,16 @@ def _performer(node: Node) -> str:
 
 
 def _conditions(workflow: Workflow, name: str) -> list[str]:
-    node, each = workflow.nodes[name], workflow.fans_out[name]
-    causes = [*node.when.paths, *[f"asked for {node.when.asked}"] * bool(node.when.asked)] if node.when else []
-    return [
-        *[f"each {each}"] * (each != "task"),
-        *[f"when {' or '.join(causes)}"] * bool(causes),
-        *["advisory"] * node.advisory,
-    ]
+    node = workflow.nodes[name]
+    conditions = []
+    if (each := workflow.fans_out[name]) != "task":
+        conditions.append(f"each {each}")
+    if node.when:
+        causes = list(node.when.paths)
+        if node.when.asked:
+            causes.append(f"asked for {node.when.asked}")
+        if causes:
+            conditions.append(f"when {' or '.join(causes)}")
+    if node.advisory:
+        conditions.append("advisory")
+    return conditions

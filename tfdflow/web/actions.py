@@ -11,7 +11,7 @@ from tfdflow.recovery import orders
 from tfdflow.sidecar.database import Database
 from tfdflow.views.notes import add_note
 
-_ORDERED = {
+_CONFIRMATIONS = {
     "pause": "Pausing. Jobs under way finish, and no new call starts.",
     "stop": "Stopping once the jobs under way have finished.",
     "stop now": "Ending the jobs now. Their edits are kept.",
@@ -23,22 +23,24 @@ class Action(Declared):
     task: str = ""
     node: str | None = None
     fingerprint: str = ""
-    """Of what the page showed, so that a stale page cannot approve something newer."""
+    """The fingerprint of what the page showed, so that a stale page cannot approve something newer."""
     note: str = ""
 
 
 def perform(database: Database, run: str, action: Action) -> str:
     """Returns what to tell the operator."""
-    repo, task, note = database.sidecar.repo, action.task, printable(action.note).strip()
+    repo = database.sidecar.repo
+    task = action.task
+    note = printable(action.note).strip()
     match action.verb:
         case "approve" | "reject":
             if not action.fingerprint:
                 raise UserError("an answer needs the fingerprint of what waits", "Reload the page.")
-            approved, fingerprint = action.verb == "approve", action.fingerprint
-            then = orders.answer(
-                repo, task, approved=approved, node=action.node, note=note, fingerprint=fingerprint, run=run
+            approved = action.verb == "approve"
+            advice = orders.answer(
+                repo, task, approved=approved, node=action.node, note=note, fingerprint=action.fingerprint, run=run
             )
-            return f"{'Approved' if approved else 'Rejected'} {task}. {then}"
+            return f"{'Approved' if approved else 'Rejected'} {task}. {advice}"
         case "retry":
             return f"Retrying {task}. {orders.retry(repo, task, note=note, run=run)}"
         case "skip":
@@ -51,7 +53,7 @@ def perform(database: Database, run: str, action: Action) -> str:
         case order:
             if not orders.tell(repo, order, run):
                 raise UserError(f"run {run} is not going", "Reload the page.")
-            return _ORDERED[order]
+            return _CONFIRMATIONS[order]
 
 
 def _resume(database: Database, run: str) -> str:

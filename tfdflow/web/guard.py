@@ -11,7 +11,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-# Any port, so that an SSH tunnel works. The name is what a page that rebinds its own DNS cannot forge.
+# A hostile page can point its own domain at 127.0.0.1, but its requests then still name that domain as their host.
+# Any port is accepted, so that an SSH tunnel works.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
@@ -26,7 +27,8 @@ _HEADERS = {
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token.encode()
+        self._app = app
+        self._token = token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -35,18 +37,20 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(scope)
-        await (PlainTextResponse(f"Refused: {refusal}", 403) if refusal else self._app)(
-            scope, receive, send_with_headers
-        )
+        respond = PlainTextResponse(f"Refused: {refusal}", 403) if refusal else self._app
+        await respond(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
-        host, origin = headers.get("host", ""), headers.get("origin")
+        host = headers.get("host", "")
+        origin = headers.get("origin")
         if not _LOOPBACK.fullmatch(host):
             return "the dashboard answers only as 127.0.0.1 or localhost."
         # Browsers name the origin of every request that is not a plain read.
-        if origin != f"http://{host}" and (origin is not None or scope["method"] not in ("GET", "HEAD")):
+        is_plain_read = origin is None and scope["method"] in ("GET", "HEAD")
+        if not is_plain_read and origin != f"http://{host}":
             return "the request did not come from the dashboard's own pages."
-        if not secrets.compare_digest(scope["raw_path"][1:].partition(b"/")[0], self._token):
+        token = scope["raw_path"][1:].partition(b"/")[0]
+        if not secrets.compare_digest(token, self._token):
             return "the token is missing or wrong. Open the whole address that `tfdflow serve` printed."
         return None

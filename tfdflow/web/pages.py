@@ -17,12 +17,12 @@ from tfdflow.model.text import count, one_line, printable
 from tfdflow.sidecar.layout import Sidecar
 from tfdflow.sidecar.stored_run import StoredRun
 from tfdflow.views import charts
-from tfdflow.views.picture import Picture
-from tfdflow.views.runs import Facts
+from tfdflow.views.facts import Facts
+from tfdflow.views.run_view import RunView
 from tfdflow.views.spend import cost_text
-from tfdflow.views.task import TaskPicture
-from tfdflow.views.timeline import WAITS, length
-from tfdflow.views.words import clock, command
+from tfdflow.views.task_view import TaskView
+from tfdflow.views.timeline import WAITS
+from tfdflow.views.words import clock, command, fine_duration
 
 PAGE_ROWS = 100
 DETAILED_TASKS = 100
@@ -49,7 +49,8 @@ class Links:
 
     def page(self, name: str = "", run: str = "", **query: object) -> str:
         asked = urlencode({key: value for key, value in query.items() if value})
-        return f"{self.root}/runs/{quote(run or self.run)}/{name}".rstrip("/") + f"?{asked}" * bool(asked)
+        path = f"{self.root}/runs/{quote(run or self.run)}/{name}".rstrip("/")
+        return f"{path}?{asked}" if asked else path
 
     def task(self, task: str) -> str:
         return self.page(f"tasks/{quote(task)}")
@@ -60,7 +61,7 @@ class Links:
 
 @dataclass(frozen=True)
 class Anchors:
-    """Addresses within the report. What it does not hold has none."""
+    """Addresses within the report, which is one file. The address of anything that is not in it is empty."""
 
     detailed: frozenset[str]
     live = False
@@ -69,7 +70,7 @@ class Anchors:
         return ""
 
     def task(self, task: str) -> str:
-        return f"#task-{quote(task)}" * (task in self.detailed)
+        return f"#task-{quote(task)}" if task in self.detailed else ""
 
     def job(self, job: str) -> str:
         return ""
@@ -86,25 +87,30 @@ class Listing:
 
     @classmethod
     def of(cls, query: Mapping[str, str]) -> Listing:
-        page = query.get("page", "")[:9]
-        words, status, under = (query.get(key, "").strip() for key in ("words", "status", "under"))
-        return cls(words, status, under, max(1, int(page)) if page.isdecimal() else 1)
+        page = query.get("page", "")[:9]  # int() refuses thousands of digits
+        return cls(
+            words=query.get("words", "").strip(),
+            status=query.get("status", "").strip(),
+            under=query.get("under", "").strip(),
+            page=max(1, int(page)) if page.isdecimal() else 1,
+        )
 
-    def find(self, run: Picture) -> list[Facts]:
+    def find(self, run: RunView) -> list[Facts]:
         return run.find(words=self.words, status=self.status, under=self.under)
 
     def pages(self, rows: Sequence[Facts]) -> int:
         return max(1, math.ceil(len(rows) / PAGE_ROWS))
 
     def shown(self, rows: Sequence[Facts]) -> Sequence[Facts]:
-        return rows[(min(self.page, self.pages(rows)) - 1) * PAGE_ROWS :][:PAGE_ROWS]
+        page = min(self.page, self.pages(rows))
+        return rows[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]
 
     def turned_to(self, page: int) -> dict[str, Any]:
         return asdict(replace(self, page=page))
 
 
 def _as_text(value: object) -> object:
-    """Escaping keeps markup out. This keeps out terminal colours, and the characters that reorder a line."""
+    """Drop terminal colours and the characters that reorder a line, which HTML escaping would let through."""
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
@@ -126,8 +132,16 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {"duration": length, "clock": clock, "cost": cost_text, "counted": count, "line": one_line}
-_templates.filters |= {"tone": _tone, "tally": _tally, "number": "{:,}".format}
+_templates.filters |= {
+    "duration": fine_duration,
+    "clock": clock,
+    "cost": cost_text,
+    "counted": count,
+    "line": one_line,
+    "tone": _tone,
+    "tally": _tally,
+    "number": "{:,}".format,
+}
 _templates.globals |= {"charts": charts, "WAITS": WAITS, "version": __version__, "command": command, "time": time}
 
 
@@ -137,14 +151,16 @@ def render(page: str, sidecar: Sidecar, links: Links | Anchors, **facts: object)
     )
 
 
-def report_html(run: Picture) -> str:
+def report_html(run: RunView) -> str:
     """Of a large run, the tasks that had trouble are given in detail first."""
-    lives, stored = run.history.lives, StoredRun(run.database, run.id)
+    stored = StoredRun(run.database, run.id)
 
     def trouble(task: str) -> tuple[bool, int]:
-        return not lives[task].commit, sum(ruling.verdict != "pass" for ruling in lives[task].rulings)
+        past = run.history.tasks[task]
+        refusals = sum(given.verdict != "pass" for given in past.verdicts)
+        return not past.commit, refusals
 
-    begun = [task for task in run.tasks if lives[task].jobs]
+    begun = [task for task in run.tasks if run.history.tasks[task].jobs]
     chosen = frozenset(sorted(begun, key=trouble, reverse=True)[:DETAILED_TASKS])
-    details = [TaskPicture(run, stored, task) for task in begun if task in chosen]
+    details = [TaskView(run, stored, task) for task in begun if task in chosen]
     return render("report", run.database.sidecar, Anchors(chosen), run=run, details=details, begun=len(begun))

@@ -8,24 +8,32 @@ from tfdflow.model.state import TaskState
 from tfdflow.model.text import printable
 from tfdflow.repo.git import Git, GitError
 from tfdflow.rules.next_steps import next_steps
+from tfdflow.sidecar import event_rows
 from tfdflow.sidecar.files import tail
 from tfdflow.sidecar.stored_run import StoredRun
-from tfdflow.views.history import OPEN
+from tfdflow.views.facts import Facts
+from tfdflow.views.history import NOT_ENDED
 from tfdflow.views.logs import output_files, recent_activity
-from tfdflow.views.picture import Picture
-from tfdflow.views.runs import Facts, task_events, worker_of
+from tfdflow.views.run_view import RunView
+from tfdflow.views.runs import worker_of
 
-MAX_DIFF_LINES, MAX_DIFF_FILES, MAX_LINE_LENGTH = 3000, 100, 1000
+MAX_DIFF_LINES = 3000
+MAX_DIFF_FILES = 100
+MAX_LINE_LENGTH = 1000
 OUTPUT_BYTES = 200_000
 _LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
-class TaskPicture:
-    def __init__(self, run: Picture, stored: StoredRun, task: str) -> None:
+class TaskView:
+    def __init__(self, run: RunView, stored: StoredRun, task: str) -> None:
         if task not in run.tasks or not (state := stored.fold(task)):
             raise UserError(f"run {run.id} has no task '{task}'", "See its tasks with `tfdflow status`.")
-        self._run, self._sidecar = run, run.database.sidecar
-        self.id, self.state, self.facts, self.life = task, state, run.tasks[task], run.history.lives[task]
+        self._run = run
+        self._sidecar = run.database.sidecar
+        self.id = task
+        self.state = state
+        self.facts = run.tasks[task]
+        self.history = run.history.tasks[task]
 
     @property
     def needed_by(self) -> list[str]:
@@ -44,24 +52,23 @@ class TaskPicture:
         """What each job that is under way said last."""
         return [
             {"job": job, "worker": worker_of(self._sidecar, job.id), "lines": recent_activity(self._sidecar, job.id)}
-            for job in (*self.life.jobs, *self.life.gates)
-            if job.end == OPEN
+            for job in (*self.history.jobs, *self.history.gates)
+            if job.end == NOT_ENDED
         ]
 
     @property
     def gate_output(self) -> str:
         """What the gates last said of this task. The journal has it even if they ran elsewhere, or were cached."""
-        hosted = {name for name, node in self.state.workflow.nodes.items() if node.phase in ("gate", "integrate")}
-        rulings = task_events(self._run.database, self._run.id, self.id, "Ruled")
-        said = (
-            ruling.get("evidence") or "\n".join(finding["text"] for finding in ruling.get("findings", ()))
-            for ruling in reversed(rulings)
-            if ruling["node"] in hosted
-        )
-        return next(filter(None, said), "")
+        gates = {name for name, node in self.state.workflow.nodes.items() if node.phase in ("gate", "integrate")}
+        for row in reversed(event_rows.of_task(self._run.database, self._run.id, self.id, "Ruled")):
+            ruled = row.fields()
+            said: str = ruled.get("evidence") or "\n".join(finding["text"] for finding in ruled.get("findings", ()))
+            if ruled["node"] in gates and said:
+                return said
+        return ""
 
 
-def job_facts(run: Picture, name: str) -> Facts:
+def job_facts(run: RunView, name: str) -> Facts:
     """A job of the run, with the end of each of its outputs."""
     if not (job := next((job for job in run.history.jobs() if job.id == name), None)):
         raise UserError(f"there is no job '{name}'", "A task's page lists its jobs.")
@@ -97,9 +104,12 @@ def node_facts(state: TaskState) -> list[Facts]:
 
 def diff_facts(clone: Path, state: TaskState) -> list[Facts]:
     """The commit that landed, or else the work so far. A file past the page's limits has no `lines`."""
-    old, new = (f"{state.landed}^", state.landed) if state.landed else (state.base, state.head)
+    old = f"{state.landed}^" if state.landed else state.base
+    new = state.landed or state.head
+    if not (old and new and clone.exists()):
+        return []
     try:
-        return _diff(clone, old, new) if old and new and clone.exists() else []
+        return _diff(clone, old, new)
     except GitError:  # `tfdflow gc` has removed the commits
         return []
 
@@ -112,7 +122,8 @@ def _diff(clone: Path, old: str, new: str) -> list[Facts]:
     for entry in git.fields("diff-tree", "-r", "-z", "--numstat", old, new):
         added, removed, path = entry.split("\t", 2)
         file: Facts = {"path": path, "added": added, "removed": removed, "lines": []}
-        if added != "-" and (size := int(added) + int(removed)) <= room and len(files) < MAX_DIFF_FILES:
+        is_text = added != "-"  # git counts no lines in a binary or very large file
+        if is_text and (size := int(added) + int(removed)) <= room and len(files) < MAX_DIFF_FILES:
             room -= size
             patch = git.raw("diff-tree", "-p", old, new, "--", path).decode(errors="replace")
             file["lines"] = diff_lines(patch[patch.find("\n@@") :])
@@ -122,12 +133,19 @@ def _diff(clone: Path, old: str, new: str) -> list[Facts]:
 
 def diff_lines(patch: str) -> list[tuple[str, str]]:
     """Each line with its kind. Whoever approves reads this, so nothing is dropped from a line without a sign."""
-    return [
-        (_LINE_KINDS.get(line[0], ""), _spelt_out(line[:MAX_LINE_LENGTH]) + " … (cut)" * (len(line) > MAX_LINE_LENGTH))
-        for line in patch.replace("\r\n", "\n").split("\n")
-        if line
-    ]
+    lines = []
+    for line in patch.replace("\r\n", "\n").split("\n"):
+        if not line:
+            continue
+        shown = _spelt_out(line[:MAX_LINE_LENGTH])
+        if len(line) > MAX_LINE_LENGTH:
+            shown += " … (cut)"
+        lines.append((_LINE_KINDS.get(line[0], ""), shown))
+    return lines
 
 
 def _spelt_out(line: str) -> str:
-    return line if printable(line) == line else "".join(printable(each) or f"<U+{ord(each):04X}>" for each in line)
+    """With the code of each character that cannot be shown, such as one that reverses the text after it."""
+    if printable(line) == line:
+        return line
+    return "".join(printable(each) or f"<U+{ord(each):04X}>" for each in line)
