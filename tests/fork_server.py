@@ -21,21 +21,29 @@ import tempfile
 import threading
 import traceback
 from contextlib import suppress
+from functools import cache
 
 import pydantic
+import typer.main
 
-import tfdflow
+import tfdflow.cli.app
 
 NOT_PRELOADED = ("__main__", "temporal", "tfdflow.web", "tfdflow.launch.worker")
 """Parts of module names. These run on import, or are large and seldom used."""
+LIBRARIES = """
+    anyio._backends._asyncio anyio._core._signals git markdown_it networkx pathspec pydantic.type_adapter rich.console
+    structlog tomlkit tomllib._re typer._adapters typer._click.decorators yaml
+"""
+"""What a run imports only once it is under way. One that is missing here costs time and nothing else."""
 
 
 def preload():
     import_all(tfdflow)
-    for name in ("anyio._backends._asyncio", "networkx", "yaml", "tomlkit", "structlog", "rich.console"):
+    for name in LIBRARIES.split():
         with suppress(ModuleNotFoundError):
             importlib.import_module(name)
     build_models(pydantic.BaseModel)
+    build_the_command_line()
     gc.collect()
     gc.freeze()  # or each child's collector would touch, and so copy, all of this memory
 
@@ -53,6 +61,12 @@ def build_models(base):
         if model.__module__.startswith("tfdflow."):
             model.model_rebuild(raise_errors=False)
         build_models(model)
+
+
+def build_the_command_line():
+    """Typer would inspect every command's signature again on each call."""
+    typer.main.get_command = cache(typer.main.get_command)
+    typer.main.get_command(tfdflow.cli.app.app)
 
 
 def become_the_command(line, streams):

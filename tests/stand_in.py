@@ -1,79 +1,76 @@
-"""A scripted agent and gate: `stand_in.py agent|gate FOLDER`. `Workshop` writes its script and reads its log."""
+"""The tests' side of `stand_in.sh`, the scripted agent and gate: writes its script and reads its log."""
 
 import json
 import os
-import sys
-import time
+from pathlib import Path
+from shlex import quote
 
-KIND, FOLDER = sys.argv[1:3]
-CALL = {name: os.environ.get(f"TFDFLOW_{name.upper()}", "") for name in ("task", "phase", "node", "role", "item")}
-CALL["kind"] = KIND
-
-
-def log(event, **facts):
-    descriptor = os.open(f"{FOLDER}/calls.jsonl", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-    os.write(descriptor, json.dumps({"event": event, "pid": os.getpid(), **CALL, **facts}).encode() + b"\n")
+COMMAND = ["sh", str(Path(__file__).with_suffix(".sh"))]
+NAMES = ("task", "phase", "node", "role", "item")
+"""What a call is known by. tfdflow passes each as a variable."""
 
 
-def takes_a_turn(number, times):
-    for turn in range(times):
-        try:
-            os.mkdir(f"{FOLDER}/turn-{number}-{turn}")
-            return True
-        except FileExistsError:
-            continue
-    return False
+def _escaped(text):
+    """For `printf %b`, since a shell's strings cannot hold NUL."""
+    return text.replace("\\", r"\\").replace("\0", r"\0000")
 
 
-def chosen_rule():
-    with open(f"{FOLDER}/script.json") as file:
-        for number, rule in enumerate(json.load(file)):
-            if rule["match"].items() <= CALL.items() and (not rule["times"] or takes_a_turn(number, rule["times"])):
-                return rule
-    return {}
+class StandIn:
+    def __init__(self, home):
+        self.home, self.folder = home, home / "stand-in"
+        self._rules, self._rows = [], []
+        self.folder.mkdir()
+        (self.folder / "script").touch()
+        (self.folder / "log").touch()
 
+    def add_rule(self, *, kind="agent", times=None, write=None, shell="", hold="", reply=None, exit="", **match):
+        assert match.keys() <= set(NAMES), match
+        conditions = [f'[ "$kind" = {kind} ]']
+        conditions += [f'[ "$TFDFLOW_{name.upper()}" = {quote(value)} ]' for name, value in match.items()]
+        if times:
+            conditions.append(f"takes_a_turn {len(self._rules)} {times}")
+        lines = [f"shell={quote(shell)} hold={quote(hold)} status={exit}"]
+        if write is not None:
+            writes = [f"write {quote(path)} {quote(_escaped(text))}" for path, text in write.items()]
+            lines.append(f"write_files() {{ {'; '.join(writes) or ':'}; }}")
+        if reply is not None:
+            lines.append(f"reply={quote(reply if isinstance(reply, str) else json.dumps(reply))}")
+        if hold and not self._pipe(hold).exists():
+            os.mkfifo(self._pipe(hold))
+        self._rules.append("\n".join([f"if {' && '.join(conditions)}; then", *lines, "return", "fi\n"]))
+        draft = self.folder / "draft"
+        draft.write_text("".join(self._rules))
+        draft.replace(self.folder / "script")
 
-def obey(rule, **facts):
-    for path, text in rule.get("write", {}).items():
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        with open(path, "w") as file:
-            file.write(text)
-    if "shell" in rule:
-        os.system(rule["shell"])
-    log("start", cwd=os.getcwd(), args=sys.argv[3:], **facts)
-    while "hold" in rule and not os.path.exists(f"{FOLDER}/released-{rule['hold']}"):
-        time.sleep(0.01)
+    def _pipe(self, label):
+        return self.folder / f"hold-{label}"
 
+    def release(self, label):
+        (self.home / f"released-{label}").touch()
+        if self._pipe(label).exists():
+            with self._pipe(label).open("r+b", buffering=0) as pipe:
+                pipe.write(b"\n" * 512)  # each call that waits reads one line
 
-def agent(rule):
-    if CALL["phase"] == "implement":
-        rule.setdefault("write", {f"src/{CALL['task']}/{CALL['item']}.txt": f"{CALL['task']} {CALL['item']}\n"})
-    obey(rule, prompt=sys.stdin.read(), sees=sorted(os.listdir("src")) if os.path.isdir("src") else [])
-    replies = {
-        "plan": {"summary": "The plan", "items": [{"id": "a", "title": "All of it", "needs": [], "writes": []}]},
-        "review": {"verdict": "pass", "findings": []},
-        "implement": {"summary": "Built"},
-        "audit": {"summary": "Nothing found", "proposals": []},
-        "assess": {"classification": "adopt-partial", "reason": "A scripted opinion"},
-    }
-    reply = rule.get("reply", replies.get(CALL["phase"]))
-    print(reply if isinstance(reply, str) else json.dumps(reply), flush=True)
-    log("end")
-    return rule.get("exit", 0)
+    def log(self):
+        """A row for the start of each call, and one for its end."""
+        lines = (self.folder / "log").read_text().split("\n")[:-1]
+        self._rows += [self._row(line) for line in lines[len(self._rows) :]]
+        return self._rows
 
+    def _row(self, line):
+        event, call, pid, kind, *names, tree, status = line.split("\t")
+        row = {"event": event, "pid": int(pid), "kind": kind, **dict(zip(NAMES, names, strict=True))}
 
-def gate(rule):
-    """Red if a file is called BROKEN, or if two are called CLASH."""
-    with os.popen("git rev-parse 'HEAD^{tree}'") as git:
-        tree = git.read().strip()
-    files = [os.path.join(folder, name)[2:] for folder, _, names in os.walk(".") for name in names]
-    obey(rule, tree=tree, files=files)
-    clashes = [path for path in files if path.endswith("CLASH")]
-    faults = [path for path in files if path.endswith("BROKEN")] + clashes * (len(clashes) > 1)
-    print(*(f"FAILED {path}" for path in faults), sep="\n")
-    status = rule.get("exit", int(bool(faults)))
-    log("end", tree=tree, green=not status)
-    return status
+        def text(suffix):
+            return (self.folder / f"{call}.{suffix}").read_text(errors="surrogateescape")
 
-
-sys.exit((agent if KIND == "agent" else gate)(chosen_rule()))
+        if event == "start":
+            row |= {"cwd": text("cwd").removesuffix("\n"), "args": text("args").splitlines()}
+        match kind, event:
+            case "agent", "start":
+                row |= {"prompt": text("prompt"), "sees": sorted(text("sees").splitlines())}
+            case "gate", "start":
+                row |= {"tree": tree, "files": [path.removeprefix("./") for path in text("files").splitlines()]}
+            case "gate", "end":
+                row |= {"tree": tree, "green": status == "0"}
+        return row

@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import psutil
 import tomlkit
 
-from tests import commands
+from tests import commands, stand_in
 from tests.commands import PATIENCE
 from tests.commands import TFDFLOW as TFDFLOW
 from tfdflow.project.settings import merged
@@ -80,15 +79,13 @@ class Workshop:
         self.folder = folder
         self.repo, self.origin, self.sidecar = folder / name, folder / "origin.git", folder / f"{name}.workshop"
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8"}
-        self.script, self.children = [], []
-        self.stand_in = [sys.executable, "-S", str(Path(__file__).with_name("stand_in.py"))]
+        self.script, self.children = stand_in.StandIn(folder), []
+        self.stand_in = stand_in.COMMAND
         self.config_file, self.config = folder / "tfdflow.toml", {}
         self.gate = shlex.join([*self.stand_in, "gate", str(folder)])
         self.configure(gates=[self.gate], limits={"tasks": 8, "agents": 16}, roles={"default": "stand-in"})
         self.configure(agents={"stand-in": {"command": [*self.stand_in, "agent", str(folder)]}})
         self.configure(**config)
-        (folder / "script.json").write_text("[]")
-        (folder / "calls.jsonl").touch()
         (folder / ".gitconfig").write_text(GIT_CONFIG)
         self.repo.mkdir()
         self.git("init", "-q", "-b", "main")
@@ -104,20 +101,17 @@ class Workshop:
         self.config = merged(self.config, config)
         self.config_file.write_text(tomlkit.dumps(self.config))
 
-    def on(self, *, times=None, kind="agent", **rule):
+    def on(self, **rule):
         """Script the calls that match task, phase, node, role and item. The first rule that matches applies.
 
+        A rule is for agents unless it says `kind="gate"`, and for every such call unless it says how many `times`.
         In order, a call will `write` files, run `shell`, `hold` until released, print `reply` and `exit`.
         """
-        match = {key: rule.pop(key) for key in ("task", "phase", "node", "role", "item") if key in rule}
-        self.script.append({"match": match | {"kind": kind}, "times": times, **rule})
-        draft = self.folder / "script.draft"
-        draft.write_text(json.dumps(self.script))
-        draft.replace(self.folder / "script.json")
+        self.script.add_rule(**rule)
 
     def release(self, *labels):
         for label in labels:
-            (self.folder / f"released-{label}").touch()
+            self.script.release(label)
 
     def git(self, *args, at=None):
         done = subprocess.run(["git", *args], cwd=at or self.repo, env=self.env, capture_output=True, text=True)
@@ -147,11 +141,13 @@ class Workshop:
         config = ["--config", self.config_file] if args[0] == "run" and config else []
         output = self.folder / f"output-{len(self.children)}.txt"
         with Path(os.devnull).open("rb") as nothing, output.open("wb") as file:
-            streams = {"stdin": nothing, "stdout": file, "stderr": file}
-            process = commands.start([*args, *config], cwd=self.repo, env=self.env, fresh=fresh, **streams)
+            process = self.launch([*args, *config], fresh, stdin=nothing, stdout=file, stderr=file)
         process.output = output
         self.children.append(process)
         return process
+
+    def launch(self, args, fresh, **streams):
+        return commands.start(args, cwd=self.repo, env=self.env, fresh=fresh, **streams)
 
     def finish(self, process, status=0):
         code, output = process.wait(PATIENCE), process.output.read_text()
@@ -207,8 +203,7 @@ class Workshop:
     # Evidence
 
     def calls(self, event="start", **match):
-        rows = map(json.loads, (self.folder / "calls.jsonl").read_text().split("\n")[:-1])
-        return [row for row in rows if (match | {"event": event}).items() <= row.items()]
+        return [row for row in self.script.log() if (match | {"event": event}).items() <= row.items()]
 
     def at_target(self, *args):
         """Run git where the landing target is, with `{}` standing for its ref."""
