@@ -2,6 +2,7 @@ import pytest
 
 from tfdflow.model import events
 from tfdflow.model.calls import Fault
+from tfdflow.sidecar import locks, proposals
 from tfdflow.views.handover import notes_text
 from tfdflow.views.notes import add_note, notes_facts, review
 
@@ -91,3 +92,23 @@ def test_commands_name_the_repository_when_given_from_elsewhere(records, monkeyp
         [f"tfdflow resume --run first {records.repo}"],
         [f"tfdflow skip a --repo {records.repo}"],
     ]
+
+
+def test_an_assessment_from_before_the_last_parking_is_not_shown(records):
+    records.task("a", "parked")
+    parked = events.Parked(task="a", reason="it broke")
+    assessed = events.Assessed(task="a", classification="adopt-complete", reason="it is green", next="adopt a")
+    records.append(parked, assessed, parked, FINISHED)
+    [decision] = notes_facts(records.database)["decisions"]
+    assert decision["assessment"] is None
+    assert decision["commands"][0] == "tfdflow retry a"
+
+
+def test_a_proposal_is_shown_once_its_run_is_over_and_only_counted_after_a_review(records):
+    proposals.add(records.database, proposals.ProposalRow("main", "key", "first", "1", "", "Add a cache", ""))
+    with locks.held(records.database.sidecar.lock("first")):
+        assert "Add a cache" not in notes_text(review(records.database))
+        records.append(FINISHED)
+        assert "$ tfdflow run --goal 'Add a cache'" in notes_text(review(records.database))
+    assert "Add a cache" not in notes(records)
+    assert "1 proposal from earlier hand-overs" in notes(records)

@@ -86,3 +86,13 @@ def test_a_log_holds_back_half_a_line_and_bounds_a_flood(records):
     assert (flood[0], flood[-1]) == ("… all of it: tfdflow logs --job first/1/build.1", "the end")
     assert len(flood) < 3000
     assert "    job first/1/build.1" in log_lines(Log(records.database, "first", "1").more())
+
+
+def test_a_tasks_log_has_its_own_gates_and_no_others(records):
+    records.task("1", "gating")
+    for job, tasks, result in ("first/_gates/a.1", ("2",), "red"), ("first/_gates/b.1", ("1", "3"), "green"):
+        records.append(events.GateStarted(job=job, commit="abc", key="a", tasks=tasks))
+        records.job_file({"job": job}, "command-1.out", f"it is {result}\n")
+        records.append(events.GateFinished(job=job, result=result))
+    texts = [entry["text"] for entry in Log(records.database, "first", "1").more()]
+    assert texts == ["gates: started on 1, 3", "it is green", "gates: green"]

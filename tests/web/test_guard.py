@@ -54,5 +54,6 @@ def test_it_listens_on_loopback_only_and_lets_no_page_leak_or_be_framed(waiting)
 
 def test_each_start_has_its_own_token_and_a_taken_port_is_explained(waiting):
     second = Served(waiting)
+    assert second.ask("").status == 200
     assert second.ask(waiting.served.root).status == 403
     assert "--port" in waiting.tfdflow("serve", "--port", str(second.port), status=2)

@@ -2,6 +2,7 @@ import json
 
 from bench.journals import make_large_journal
 from tests.web.support import MARKUP, Page, Served, refusal
+from tfdflow.sidecar import journal, runs
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
 
@@ -42,11 +43,18 @@ def test_a_task_shows_its_plan_findings_gate_output_and_diff(waiting):
 
 
 def test_bad_addresses_and_actions_are_explained_and_change_nothing(waiting):
-    served, run, journal = waiting.served, waiting.id, Database(Sidecar(waiting.sidecar))
-    before = journal.value("SELECT count(*) FROM events")
-    for path in ("runs/%3Cimg%3E", f"runs/{run}/tasks/%3Cimg%3E", f"runs/{run}/jobs/../../..", "static/../server.py"):
+    served, run = waiting.served, waiting.id
+    database = Database(Sidecar(waiting.sidecar))
+    before = journal.end(database)
+    for path, words in {
+        "runs/%3Cimg%3E": "there is no run '<img>'",
+        f"runs/{run}/tasks/%3Cimg%3E": "has no task '<img>'",
+        f"runs/{run}/jobs/../../..": "there is no job",
+        "static/../server.py": "Not Found",
+    }.items():
         answer = served.ask(path)
         assert (answer.status, "<img" in answer.text) == (404, False)
+        assert words.lower() in Page(answer.text).text.lower()
     for query in (
         "page=x",
         "page=-1",
@@ -69,10 +77,10 @@ def test_bad_addresses_and_actions_are_explained_and_change_nothing(waiting):
         answer = served.act(run, **action)
         assert (answer.status, words in answer.text) == (409, True), answer.text
     assert "there is no run" in served.act("other", verb="note", note="Lost").text
-    assert journal.value("SELECT count(*) FROM events") == before
+    assert journal.end(database) == before
 
 
-def test_a_run_that_lands_nothing_and_whose_coordinator_died(workshop):
+def test_a_dead_run_that_lands_nothing_shows_its_findings_and_offers_to_resume(workshop):
     shop = workshop()
     shop.workflow("""
         look: {phase: review, role: code-reviewer, advisory: true}
@@ -96,9 +104,9 @@ def test_a_run_of_2000_tasks_comes_in_bounded_pages(workshop):
     shop = workshop(remote=False)
     make_large_journal(shop.repo, 18_000)
     database = Database(Sidecar(shop.sidecar))
-    run = database.find_run()["id"]
+    run = runs.find(database).id
     ran_on = "json_set(body, '$.outcome.worker', 'far-away')"
-    database.rows(f"UPDATE events SET body = {ran_on} WHERE kind = 'JobFinished' AND task = '3.1.1'")
+    database.sql.execute(f"UPDATE events SET body = {ran_on} WHERE kind = 'JobFinished' AND task = '3.1.1'")
     served = Served(shop)
     for name in ("", "/tasks", "/timeline?page=9", "/retrospective", "/notes", "/tasks?under=3"):
         answer = served.ask(f"runs/{run}{name}")

@@ -33,7 +33,8 @@ def timeline(tmp_path):
         database = Database(Sidecar(tmp_path / "target.workshop"))
         added = [(0, events.TaskAdded(task=t, spec=events.Task(id=t, title=t, workflow="w"))) for t in needs]
         for at, event in sorted([*added, *timed], key=lambda pair: pair[0]):
-            database.rows("UPDATE events SET at = ? WHERE seq = ?", at, Journal(database, "run").append(event))
+            place = Journal(database, "run").append(event)
+            database.sql.execute("UPDATE events SET at = ? WHERE seq = ?", (at, place))
         history = History("run", Limits(tasks=2, agents=9))
         history.catch_up(database)
         tasks = {task: {"id": task, "status": "landed", "detail": "", "needs": needs[task]} for task in needs}

@@ -127,7 +127,7 @@ def _blocked(database: Database, task: TaskRow, target: str) -> Facts:
 def _parked(database: Database, task: TaskRow, *, has_branch: bool) -> Facts:
     name = shlex.quote(task.id)
     history = event_rows.of_task(database, task.run, task.id, "Parked", "Assessed")
-    parked = next(row.fields() for row in reversed(history) if row.kind == "Parked")
+    parked = [row for row in history if row.kind == "Parked"][-1].fields()
     node = parked.get("node", "")
     facts = {"node": node, "evidence": parked.get("evidence", "")}
     choices = [task.next, f"retry {name} --note TEXT"]
