@@ -23,7 +23,7 @@ class Module:
     """The names that other files can import from it."""
 
 
-class Unparsed(Exception):
+class ParseError(Exception):
     def __init__(self, line: int, reason: str) -> None:
         super().__init__(reason)
         self.line = line

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from posixpath import basename, dirname, join, normpath
 
-from tfdflow.layers.modules import Import, Module, Unparsed
+from tfdflow.layers.modules import Import, Module, ParseError
 
 SUFFIXES = (".py", ".pyi")
 
@@ -28,7 +28,7 @@ class PythonReader:
                 tree = ast.parse(source)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             reason = f"{getattr(error, 'msg', 'too deep or not text')} (read as Python 3.{sys.version_info.minor})"
-            raise Unparsed(getattr(error, "lineno", None) or 1, reason) from None
+            raise ParseError(getattr(error, "lineno", None) or 1, reason) from None
         module = Module(names=set(_defined(tree)))
         dynamic = b"import_module" in source or b"__import__" in source
         for node in ast.walk(tree) if dynamic else _statements(tree):
@@ -53,7 +53,8 @@ class PythonReader:
                 func=ast.Name("import_module" | "__import__") | ast.Attribute(attr="import_module"),
                 args=[ast.Constant(str(name)), *_],
             ):
-                if target := self._find(folder, name.lstrip("."), len(name) - len(name.lstrip("."))):
+                dotted = name.lstrip(".")
+                if target := self._find(folder, dotted, level=len(name) - len(dotted)):
                     yield Import(node.lineno, target)
 
     def _find(self, folder: str, dotted: str, level: int = 0) -> str | None:
@@ -74,7 +75,7 @@ class PythonReader:
 
 
 def _statements(tree: ast.Module) -> list[ast.AST]:
-    """Much quicker than `ast.walk`, since it leaves out expressions."""
+    """Every statement at any depth. This is much quicker than `ast.walk`, since it leaves out expressions."""
     nodes: list[ast.AST] = [tree]
     for node in nodes:
         for block in "body", "orelse", "finalbody", "handlers", "cases":

@@ -10,7 +10,7 @@ import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-from tfdflow.layers.modules import EVERYTHING, Import, Module, Unparsed
+from tfdflow.layers.modules import EVERYTHING, Import, Module, ParseError
 from tfdflow.layers.specifiers import Resolver
 
 _GRAMMARS = {".tsx": tree_sitter_typescript.language_tsx}
@@ -20,7 +20,7 @@ _QUERY = """
 (call_expression function: (import) arguments: (arguments [(string) (template_string)] @called))
 (call_expression function: (identifier) @name (#eq? @name "require") arguments: (arguments (string) @called))
 """
-# Valid code that the grammars reject, and what stands in for it. No line moves.
+# Valid code that the grammars reject, each with a replacement that they accept. Line numbers stay the same.
 _GRAMMAR_GAPS: tuple[tuple[bytes, bytes | Callable[[re.Match[bytes]], bytes]], ...] = (
     (rb"(?ms)^[ \t]*(?://[^\n]*|/\*.*?(?:\*/|\Z))", lambda comment: b"\n" * comment[0].count(b"\n")),
     (rb"((?<!=)>|[\w\])}'\"])(\r?\n\s*<\s*[A-Zc])", rb"\1;\2"),  # a generic overload, after no semicolon
@@ -46,7 +46,7 @@ class ScriptReader:
                 source = re.sub(gap, stand_in, source)
             tree = parser.parse(source).root_node
             if tree.has_error:
-                raise Unparsed(_first_error(tree).start_point[0] + 1, "syntax error")
+                raise ParseError(_first_error(tree).start_point[0] + 1, "syntax error")
             captures = QueryCursor(query).captures(tree)
             calls += captures.get("called", [])
         return self._module(dirname(path), captures.get("statement", []), calls)
@@ -64,6 +64,7 @@ class ScriptReader:
 
         for argument in calls:
             link(argument, argument)
+        # Imports go first, since an export may name what a later line imports.
         for node in sorted(statements, key=lambda node: node.type == "export_statement"):
             specifier = next(iter(_children(node, "import_require_clause")), node).child_by_field_name("source")
             bindings = list(_bindings(node))

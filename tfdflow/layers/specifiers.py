@@ -18,7 +18,8 @@ _STRING = r'("(?:[^"\\\n]|\\.)*")'
 
 class Resolver:
     def __init__(self, root: Path, files: set[str]) -> None:
-        self._root, self._files = root, files
+        self._root = root
+        self._files = files
         self._manifests = sorted(path for path in files if basename(path) == "package.json")
         self._json = cache(self._read_json)
         self._options = cache(self._find_options)
@@ -41,6 +42,7 @@ class Resolver:
             return
         options = self._options(folder)
         aliases_folder, aliases = options.get("paths", ("", {}))
+        # As in TypeScript, an exact alias wins, and then the one with the longest text before its wildcard.
         for pattern in sorted(aliases, key=lambda pattern: ("*" in pattern, -pattern.find("*"))):
             if found := re.fullmatch(re.escape(pattern).replace(r"\*", "(.*)", 1), specifier):
                 for target in _strings(aliases[pattern]):
@@ -71,7 +73,8 @@ class Resolver:
     def _inherited(self, path: str, seen: set[str]) -> dict[str, Any]:
         """`baseUrl`, and `paths` with the folder that declared them."""
         seen.add(path)
-        config, folder = self._json(path), dirname(path)
+        config = self._json(path)
+        folder = dirname(path)
         # A root tsconfig.json often only refers to the tsconfig.app.json that holds the options.
         references = config.get("references")
         siblings = [r.get("path") for r in references if isinstance(r, dict)] if isinstance(references, list) else []

@@ -1,9 +1,11 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
+from tests.cluster.machines import BUILD_AND_LAND
 from tests.engine.projects import project
 from tfdflow.layers.lint import MAX_BYTES, default_layers, lint
 from tfdflow.model.config import Layer
@@ -155,3 +157,26 @@ def test_a_configured_glob_that_matches_no_file_is_named(tmp_path):
     (tmp_path / "tfdflow.toml").write_text('[[layers]]\nname = "Repo"\npaths = ["shop/db/", "shop/bd/", "!test_*"]')
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "warning: the glob 'shop/bd/' of layer Repo matches no file\n")
+
+
+def loaded_by(arguments, folder, env=None):
+    """The top-level modules that a tfdflow command imports in a fresh interpreter."""
+    command = [sys.executable, "-P", "-X", "importtime", "-m", "tfdflow", *arguments]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr[-2000:]
+    return set(re.findall(r"(?m)^import time:.*\| +(\w+)$", done.stderr))
+
+
+def test_a_run_does_not_load_tree_sitter(workshop):
+    shop = workshop(files={"types/a.ts": ""})
+    shop.workflow(BUILD_AND_LAND)
+    loaded = loaded_by(["run", "--config", shop.config_file], shop.repo, shop.env)
+    assert shop.landed() == ["1.1.1"]
+    assert "pydantic" in loaded
+    assert [name for name in loaded if name.startswith("tree_sitter")] == []
+
+
+@pytest.mark.parametrize(("file", "loads"), [("types/a.py", False), ("types/a.ts", True)])
+def test_the_lint_loads_tree_sitter_only_for_scripts(tmp_path, file, loads):
+    project(tmp_path, {file: ""})
+    assert ("tree_sitter" in loaded_by(["layers"], tmp_path)) == loads
