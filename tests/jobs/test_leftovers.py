@@ -7,7 +7,7 @@ import pytest
 
 from tests.workshop import SOLO, plan, wide
 from tfdflow.jobs.edits.leaks import leaks_in
-from tfdflow.jobs.edits.litter import litter_among, source_among
+from tfdflow.jobs.edits.tool_output import likely_source, made_by_tools
 from tfdflow.jobs.secrets import Secrets, assignments
 
 
@@ -41,14 +41,14 @@ def test_what_counts_as_a_secret(variable, text, leaks):
     assert bool(leaks_in(text, Secrets(private=[assignments(variable)]))) == leaks
 
 
-def test_what_counts_as_litter_or_as_ignored_source():
+def test_what_counts_as_tool_output_or_as_ignored_source():
     added = ["app/node_modules/a/b.js", "py/pyvenv.cfg", "py/bin/pip", "target/CACHEDIR.TAG", "a.py.orig", "py.txt"]
-    assert set(litter_among(added).values()) == {"app/node_modules/", "py/", "target/", "a.py.orig"}
+    assert set(made_by_tools(added).values()) == {"app/node_modules/", "py/", "target/", "a.py.orig"}
     ignored = ["lib/api.js", "lib/view.js", "lib/view.d.ts", "debug.log", "data/seed.csv", "data/other.csv"]
-    assert source_among(ignored, ["src/view.ts"], ["data/seed.csv", "data/**"]) == ["data/seed.csv", "lib/api.js"]
+    assert likely_source(ignored, ["src/view.ts"], ["data/seed.csv", "data/**"]) == ["data/seed.csv", "lib/api.js"]
 
 
-def test_litter_big_files_and_links_out_of_the_tree_are_left_out_and_named(workshop, bench):
+def test_tool_output_big_files_and_links_out_of_the_tree_are_left_out_and_named(workshop, bench):
     jobs = bench(workshop(remote=False, files={"action/node_modules/old.js": ""}))
     outcome = jobs.run(
         "mkdir -p node_modules/a env .GIT; touch node_modules/a/b.js env/pyvenv.cfg .GIT/HEAD;"

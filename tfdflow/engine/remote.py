@@ -1,4 +1,4 @@
-"""The coordinator's ways into a cluster. Temporal's library is imported only once one of them is taken."""
+"""The coordinator's use of a cluster: running jobs on workers, and fetching their output."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -16,6 +16,11 @@ from tfdflow.repo.clone import Clone
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.stored_run import read_settings
 
+# Temporal's library is an extra, and these modules import it.
+lazy from tfdflow.jobs.temporal import output
+lazy from tfdflow.jobs.temporal.cluster import Cluster
+lazy from tfdflow.jobs.temporal.executor import TemporalExecutor
+
 
 def _remote(settings: config.ExecutorConfig, checkout: Checkout) -> str:
     if not (remote := settings.remote or checkout.url_of(checkout.main_remote, pushing=True)):
@@ -29,9 +34,6 @@ async def remote_executor(
     settings: config.ExecutorConfig, checkout: Checkout, clone: Clone, note: Callable[[str], None]
 ) -> AsyncIterator[Executor]:
     temporal.require_library()
-    from tfdflow.jobs.temporal.cluster import Cluster
-    from tfdflow.jobs.temporal.executor import TemporalExecutor
-
     remote = _remote(settings, checkout)
     async with TemporalExecutor(await Cluster.connect(settings, remote), clone, remote, note).serving() as executor:
         yield executor
@@ -39,16 +41,14 @@ async def remote_executor(
 
 def fetch_output(database: Database, job: str) -> str | None:
     """Bring a remote job's whole output into its folder. Returns a warning if that cannot be done."""
-    sidecar, frozen = database.sidecar, read_settings(database, job.partition("/")[0]).config
+    sidecar = database.sidecar
+    frozen = read_settings(database, job.partition("/")[0]).config
     placements = filter(None, (placement_of(sidecar, part) for part in jobs_of_gate(frozen, job)))
     if not (wanted := [placement for placement in placements if not placement.output_is_here]):
         return None
 
     async def fetch() -> None:
         temporal.require_library()
-        from tfdflow.jobs.temporal import output
-        from tfdflow.jobs.temporal.cluster import Cluster
-
         settings = frozen.executor.model_copy(update={"wait_seconds": 5})
         if not settings.temporal:
             raise UserError("the run no longer names a Temporal server")

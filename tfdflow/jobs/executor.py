@@ -23,4 +23,4 @@ class Executor(Protocol):
         """The outcome is in the journal, so the job's worktree may be reused."""
 
     async def release_all(self, run: str, but: Collection[str]) -> None:
-        """Release what a crash left between the journal's entry and `release`."""
+        """Release the run's jobs except these. A crash may have come between a job's journal entry and `release`."""

@@ -35,7 +35,7 @@ _LINUX = sys.platform == "linux"
 
 
 def tagged(prefix: str) -> list[psutil.Process]:
-    """The command's processes, known by their environment or their parent's, for when no subreaper can tell."""
+    """The command's processes, found by the tag in their environment. This is for when we are not their subreaper."""
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
@@ -52,7 +52,8 @@ def _lives(process: psutil.Process) -> bool:
 
 def end_all(prefix: str, *, as_parent: bool = False) -> None:
     """Ask the command's processes to end, then make them. psutil checks each start time before it signals."""
-    deadline, asked = time.monotonic() + GRACE_SECONDS, set[psutil.Process]()
+    deadline = time.monotonic() + GRACE_SECONDS
+    asked: set[psutil.Process] = set()
     while time.monotonic() < deadline + 30:
         has_children = as_parent and _reap({})
         if as_parent and _LINUX:
@@ -83,17 +84,22 @@ def _reap(statuses: dict[int, int]) -> bool:
 
 def _watch(pid: int, prefix: str, order: dict[str, Any], bell: int, outputs: set[int]) -> tuple[int, str]:
     """Wait for the command. Returns its status and, if it has to be ended early, why."""
-    began = heard = time.monotonic()
-    size, statuses = 0, dict[int, int]()
+    began = last_output = time.monotonic()
+    size = 0
+    statuses: dict[int, int] = {}
     while not Path(prefix).with_name(CANCELLED).exists():
         _reap(statuses)
         if pid in statuses:
             return statuses[pid], ""
         now = time.monotonic()
         if (grown := sum(os.fstat(output).st_size for output in outputs)) != size:
-            size, heard = grown, now
-        late, idle = now - began >= order["seconds"], now - heard >= (order["idle_seconds"] or float("inf"))
-        lingers = order["result_pattern"] and (late or idle or now - heard >= LINGER_SECONDS)
+            size = grown
+            last_output = now
+        silent_for = now - last_output
+        late = now - began >= order["seconds"]
+        idle = silent_for >= (order["idle_seconds"] or float("inf"))
+        # Some CLIs print their result and then never exit. That counts as a success.
+        lingers = order["result_pattern"] and (late or idle or silent_for >= LINGER_SECONDS)
         if lingers and re.search(order["result_pattern"], tail(Path(f"{prefix}.out"), 1 << 20), re.MULTILINE):
             return 0, ""
         if late or idle:
@@ -112,10 +118,12 @@ def _guard(prefix: str, order: dict[str, Any]) -> None:
 
         os.mkfifo(f"{prefix}.bell")
         bell = opened(f"{prefix}.bell", os.O_RDWR | os.O_NONBLOCK)
+        # Signals ring the bell too, so one `select` wakes for a cancellation and for a child's exit.
         stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(bell, warn_on_full_buffer=False))
         signal.signal(signal.SIGTERM, lambda *_: Path(prefix).with_name(CANCELLED).touch())
         stack.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
-        began, appending = time.time(), os.O_WRONLY | os.O_CREAT | os.O_APPEND
+        began = time.time()
+        appending = os.O_WRONLY | os.O_CREAT | os.O_APPEND
         try:
             stdin = opened(f"{prefix}.in" if order["stdin"] else os.devnull, os.O_RDONLY)
             out = opened(f"{prefix}.out", appending)

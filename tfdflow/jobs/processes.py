@@ -32,7 +32,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Ending:
+class ProcessExit:
     status: int
     cut: str
     """Why it was ended early: "deadline", "silence", "cancelled", or "lost" if its guardian died."""
@@ -44,10 +44,11 @@ class Processes:
     def __init__(self) -> None:
         self._server: subprocess.Popen[bytes] | None = None
         self._idle: list[socket.socket] = []
-        """A line to each guardian that is free."""
+        """A socket to each guardian that is free."""
         self._waiters = anyio.CapacityLimiter(math.inf)
 
     def warm_up(self) -> None:
+        """Start the server that forks guardians, unless it is running."""
         if self._server and self._server.poll() is None:
             return
         self._requests, theirs = socket.socketpair()
@@ -70,25 +71,25 @@ class Processes:
             self._server.wait()
             self._server = None
 
-    async def run(self, prefix: Path, command: Command) -> Ending:
+    async def run(self, prefix: Path, command: Command) -> ProcessExit:
         """Start the command unless it was ever started, and wait for its end."""
         lock = Path(f"{prefix}.lock")
         if lock.exists():
             await self._await_guardian(lock)
         elif prefix.with_name(guardian.CANCELLED).exists():
-            return Ending(-1, guardian.CANCELLED)
+            return ProcessExit(-1, guardian.CANCELLED)
         else:
-            line = self._start(prefix, lock, command)
-            if not await self._hear_back(line):
+            connection = self._start(prefix, lock, command)
+            if not await self._wait_until_free(connection):
                 await self._await_guardian(lock)
         try:
-            return Ending(**json.loads(Path(f"{prefix}.exit").read_bytes()))
+            return ProcessExit(**json.loads(Path(f"{prefix}.exit").read_bytes()))
         except FileNotFoundError, ValueError:
             await anyio.to_thread.run_sync(guardian.end_all, str(prefix))
-            return Ending(-1, "lost")
+            return ProcessExit(-1, "lost")
 
     def _start(self, prefix: Path, lock: Path, command: Command) -> socket.socket:
-        line = self._free_guardian()
+        connection = self._free_guardian()
         if command.stdin:
             Path(f"{prefix}.in").write_text(command.stdin, encoding="utf-8", errors="replace")
         order = vars(command) | {"prefix": str(prefix), "cwd": str(command.cwd), "stdin": bool(command.stdin)}
@@ -97,34 +98,34 @@ class Processes:
         descriptor = locks.take(lock, wait=True)
         assert descriptor is not None
         try:
-            socket.send_fds(line, [len(body).to_bytes(8)], [descriptor])
-            line.sendall(body)
+            socket.send_fds(connection, [len(body).to_bytes(8)], [descriptor])
+            connection.sendall(body)
         finally:
             os.close(descriptor)
-        return line
+        return connection
 
     def _free_guardian(self) -> socket.socket:
         while self._idle:
-            line = self._idle.pop()
+            connection = self._idle.pop()
             try:
-                line.recv(1, socket.MSG_DONTWAIT)
+                connection.recv(1, socket.MSG_DONTWAIT)
             except BlockingIOError:
-                return line
-            line.close()  # someone has killed it
+                return connection
+            connection.close()  # an idle guardian sends nothing, so this one was killed
         self.warm_up()
-        line, theirs = socket.socketpair()
+        connection, theirs = socket.socketpair()
         with theirs:
             socket.send_fds(self._requests, [b"."], [theirs.fileno()])
-        return line
+        return connection
 
-    async def _hear_back(self, line: socket.socket) -> bool:
+    async def _wait_until_free(self, connection: socket.socket) -> bool:
         """Wait for a guardian to finish. False if it went away instead."""
         with ExitStack() as stack, suppress(ConnectionError):
-            stack.enter_context(line)
-            await anyio.wait_readable(line)
-            if line.recv(1):
+            stack.enter_context(connection)
+            await anyio.wait_readable(connection)
+            if connection.recv(1):
                 stack.pop_all()
-                self._idle.append(line)
+                self._idle.append(connection)
                 return True
         return False
 

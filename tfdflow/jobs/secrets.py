@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
+lazy from dotenv import dotenv_values
 
 from tfdflow.repo.git import NO_PROMPTS, settings_env
 
@@ -50,8 +50,11 @@ def looks_random(value: str) -> bool:
     for run in _RUN_OF_CHARACTERS.findall(value):
         kinds = [(character.isdigit(), character.isupper()) for character in run]
         switches = sum(one != other for one, other in pairwise(kinds))
-        has_both = not run.isalpha() and not run.isdigit()
-        if (has_both and (switches >= 3 or len(run) >= 16)) or (len(run) >= 16 and switches >= len(run) / 2.5):
+        has_letters_and_digits = not run.isalpha() and not run.isdigit()
+        is_long = len(run) >= 16
+        if has_letters_and_digits and (switches >= 3 or is_long):
+            return True
+        if is_long and switches >= len(run) / 2.5:
             return True
     return False
 
@@ -62,7 +65,10 @@ def _secrets_in(name: str, value: str, is_private: bool) -> list[str]:
         return []
     may_be = is_private or _MAY_BE_A_SECRET.search(name)
     is_one = _IS_A_SECRET.search(name) or "PRIVATE KEY-----" in value or (may_be and looks_random(value))
-    return [*([value] if is_one and value else []), *_URL_PASSWORD.findall(value)]
+    found = _URL_PASSWORD.findall(value)
+    if is_one and value:
+        found.append(value)
+    return found
 
 
 def is_ordinary(value: str) -> bool:
@@ -73,17 +79,19 @@ def is_ordinary(value: str) -> bool:
 class Secrets:
     def __init__(self, *sources: Mapping[str, str], private: Iterable[Mapping[str, str]] = ()) -> None:
         """In a `private` source, such as a copied `.env`, a value that looks random counts whatever its name."""
-        self.named = {
-            (name, secret)
-            for is_private, group in ((False, sources), (True, private))
-            for source in group
-            for name, value in source.items()
-            for secret in _secrets_in(name, value, is_private)
-        }
-        """Each secret, with the name of its variable."""
+        self.named: set[tuple[str, str]] = set()
+        """Each secret, after the name of its variable."""
+        for source in sources:
+            self._add(source, is_private=False)
+        for source in private:
+            self._add(source, is_private=True)
         values = {secret for _, secret in self.named if not is_ordinary(secret)}
         values |= {json.dumps(value)[1:-1] for value in values}  # as an agent's stream writes them
         self.values = sorted((os.fsencode(value) for value in values), key=len, reverse=True)
+
+    def _add(self, variables: Mapping[str, str], *, is_private: bool) -> None:
+        for name, value in variables.items():
+            self.named.update((name, secret) for secret in _secrets_in(name, value, is_private))
 
     def mask(self, data: bytes, values: Iterable[bytes] | None = None) -> bytes:
         for value in self.values if values is None else values:
@@ -91,12 +99,12 @@ class Secrets:
         return data
 
     def mask_patch(self, patch: bytes) -> bytes:
-        """Only the lines that it adds, so that it still applies. A key of many lines is masked line by line."""
+        """Masks only added lines, so that the patch still applies. A key of many lines is masked line by line."""
         lines = [line for value in self.values for line in value.splitlines() if not is_ordinary(os.fsdecode(line))]
         return re.sub(rb"(?m)^\+.*", lambda added: self.mask(added[0], lines), patch)
 
     def mask_value(self, value: Any) -> Any:
-        """Every string in plain data."""
+        """Masks every string in nested dicts and lists."""
         if isinstance(value, dict):
             return {key: self.mask_value(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -104,7 +112,7 @@ class Secrets:
         return self.mask(value.encode(errors="replace")).decode() if isinstance(value, str) else value
 
     def mask_log(self, path: Path) -> None:
-        """In place."""
+        """Masks the file in place. Its length stays the same."""
         for offset, chunk in self._chunks(path):
             if (masked := self.mask(chunk)) != chunk:
                 with path.open("r+b") as file:
@@ -112,7 +120,7 @@ class Secrets:
                     file.write(masked)
 
     def _chunks(self, path: Path) -> Iterator[tuple[int, bytes]]:
-        """They overlap, so that no value is cut in two."""
+        """The file's chunks with their offsets. They overlap, so that no value is cut in two."""
         if self.values and not path.is_symlink() and path.is_file():
             with path.open("rb", buffering=0) as file:
                 for offset in range(0, path.stat().st_size, _CHUNK):

@@ -1,7 +1,7 @@
 """Review tools' output, read as a review. An output that cannot be read is a fault, never a pass."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfdflow.agents.adapter import Output
 from tfdflow.model.calls import Answer, Fault
@@ -10,6 +10,11 @@ from tfdflow.sidecar.files import tail
 MAX_BYTES = 20_000_000
 MAX_FINDINGS = 50
 _BLOCKING = ("critical", "major")
+
+
+class _ToolFinding(NamedTuple):
+    severity: str
+    text: str
 
 
 def read_tool_review(form: str, output: Output) -> Answer:
@@ -21,33 +26,31 @@ def read_tool_review(form: str, output: Output) -> Answer:
         found = Fault(kind="crash", text=f"exit {output.status}, and no {form} output ({error}):\n{said}")
     if isinstance(found, Fault):
         return Answer(fault=found)
-    found.sort(key=lambda finding: finding[0] not in _BLOCKING)
-    findings = [{"severity": severity, "text": words[:2000]} for severity, words in found[:MAX_FINDINGS]]
-    return Answer(reply={"verdict": "revise" if found and found[0][0] in _BLOCKING else "pass", "findings": findings})
+    blocking = [finding for finding in found if finding.severity in _BLOCKING]
+    others = [finding for finding in found if finding.severity not in _BLOCKING]
+    findings = [{"severity": each.severity, "text": each.text[:2000]} for each in (blocking + others)[:MAX_FINDINGS]]
+    return Answer(reply={"verdict": "revise" if blocking else "pass", "findings": findings})
 
 
-def _coderabbit(text: str) -> list[tuple[str, str]] | Fault:
-    """It exits 0 even when it fails, so only its `complete` line shows that there was a review."""
+def _coderabbit(text: str) -> list[_ToolFinding] | Fault:
+    """CodeRabbit exits 0 even when it fails, so only its `complete` line shows that there was a review."""
     lines = [json.loads(line) for line in text.split("\n") if line.lstrip().startswith("{")]
     for line in lines:
         if line.get("type") == "error":
             limited = line.get("errorType") == "rate_limit"
             return Fault(kind="limit" if limited else "crash", text=str(line.get("message") or line))
-    if not any(
-        line.get("type") == "complete" and line.get("status") in ("review_completed", "reviewed") for line in lines
-    ):
+    statuses = [line.get("status") for line in lines if line.get("type") == "complete"]
+    if "review_completed" not in statuses and "reviewed" not in statuses:
         raise ValueError("it did not say that the review was completed")
-    return [
-        (
-            line["severity"].lower(),
-            f"{line.get('fileName', '')}: {line.get('codegenInstructions') or line.get('comment', '')}",
-        )
-        for line in lines
-        if line.get("type") == "finding"
-    ]
+    found = []
+    for line in lines:
+        if line.get("type") == "finding":
+            advice = line.get("codegenInstructions") or line.get("comment", "")
+            found.append(_ToolFinding(line["severity"].lower(), f"{line.get('fileName', '')}: {advice}"))
+    return found
 
 
-def _sarif(log: Any) -> list[tuple[str, str]]:
+def _sarif(log: Any) -> list[_ToolFinding]:
     """Results of the level "error" block."""
     if not log["runs"]:
         raise ValueError("it holds no run")
@@ -65,5 +68,5 @@ def _sarif(log: Any) -> list[tuple[str, str]]:
             place = f"{where.get('artifactLocation', {}).get('uri', '')}:{where.get('region', {}).get('startLine', 1)}"
             level = result.get("level") or levels.get(result.get("ruleId"))
             words = f"{place}: {result.get('ruleId', '')} {result['message'].get('text', '')}"
-            found.append(("major" if level == "error" else "minor", words))
+            found.append(_ToolFinding("major" if level == "error" else "minor", words))
     return found

@@ -23,29 +23,31 @@ PORTS_PER_JOB = 50
 
 
 @lru_cache
-def files_to_copy(checkout: Path | None, globs: Sequence[str]) -> list[str]:
+def copied_files(checkout: Path | None, globs: Sequence[str]) -> frozendict[str, Path]:
+    """The untracked files that `copy` names, by their path in the repository, with their place in the checkout."""
     if not checkout or not globs:
-        return []
-    return [
-        prefix + path
-        for prefix, git in root_and_within(Git(checkout))
-        if (patterns := [f"--exclude={glob}" for glob in beneath(prefix, globs)])
-        for path in git.fields("ls-files", "-z", "--others", "--ignored", *patterns)
-    ]
+        return frozendict()
+    found = {}
+    for prefix, git in root_and_within(Git(checkout)):
+        # With --ignored, git lists exactly the files that match the --exclude patterns.
+        if patterns := [f"--exclude={glob}" for glob in beneath(prefix, globs)]:
+            for path in git.fields("ls-files", "-z", "--others", "--ignored", *patterns):
+                found[prefix + path] = checkout / (prefix + path)
+    return frozendict(found)
 
 
 def copy_files(checkout: Path | None, globs: Sequence[str], worktree: Path) -> None:
-    for path in files_to_copy(checkout, globs):
-        assert checkout
+    for path, original in copied_files(checkout, globs).items():
         copy = worktree / path
-        if (checkout / path).is_file() and copy.parent.resolve().is_relative_to(worktree.resolve()):
+        # A link that a builder committed could otherwise lead the copy out of the worktree.
+        if original.is_file() and copy.parent.resolve().is_relative_to(worktree.resolve()):
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.unlink(missing_ok=True)
-            shutil.copy2(checkout / path, copy)
+            shutil.copy2(original, copy)
 
 
 @dataclass(frozen=True)
-class _SetUp:
+class _LastSetup:
     """The last `setup` in a worktree, with the paths that it made."""
 
     commands: Sequence[str] = ()
@@ -54,19 +56,24 @@ class _SetUp:
     folder: str = ""
 
 
-class Site:
+class JobWorkspace:
     """A job's worktree, with the record of what `setup` did in it."""
 
     def __init__(self, worktree: Worktree, job: Job, checkout: Path | None) -> None:
-        self.worktree, self._job, self.checkout = worktree, job, checkout
+        self.worktree = worktree
+        self.checkout = checkout
+        self._job = job
         self.temp = worktree.path.with_suffix(".tmp")
-        self._record, self._tenant = (worktree.path.with_suffix(suffix) for suffix in (".setup", ".job"))
+        self._record = worktree.path.with_suffix(".setup")
+        self._owner = worktree.path.with_suffix(".job")
+        """Holds the id of the job for which the worktree was last prepared."""
         # An agent that only reads runs nothing, so it needs neither `setup` nor the copied secrets.
-        self._equipped = job.access != "read" or not job.call
+        self._needs_setup = job.access != "read" or not job.call
 
     @property
     def variables(self) -> dict[str, str]:
-        # Below the ports that the kernel hands out, and offset so that two repositories rarely meet.
+        # Each worktree gets a block of ports below those that the kernel hands out. The pool's path shifts the
+        # blocks, so that runs on two repositories rarely get the same one.
         block = (zlib.crc32(bytes(self.worktree.path.parent)) + number(self.worktree.name)) % 400
         first = 10_000 + block * PORTS_PER_JOB
         return {
@@ -77,18 +84,18 @@ class Site:
             "GIT_CEILING_DIRECTORIES": str(self.worktree.path.parent.resolve()),
         }
 
-    def _recorded(self) -> _SetUp:
+    def _recorded(self) -> _LastSetup:
         try:
-            return _SetUp(**json.loads(self._record.read_bytes()))
+            return _LastSetup(**json.loads(self._record.read_bytes()))
         except FileNotFoundError, ValueError, TypeError:
-            return _SetUp()
+            return _LastSetup()
 
     @property
-    def furniture(self) -> list[str]:
+    def setup_files(self) -> list[str]:
         """The paths that `setup` and `copy` put here: spared by a clean-up, and never committed."""
-        if not self._equipped:
+        if not self._needs_setup:
             return []
-        return [*self._recorded().made, *files_to_copy(self.checkout, self._job.workspace.copied)]
+        return [*self._recorded().made, *copied_files(self.checkout, self._job.workspace.copied)]
 
     def prepare(self) -> bool:
         """Put the worktree at the job's commit. Says whether `setup` is due."""
@@ -103,8 +110,8 @@ class Site:
                 raise fault_in_files("the work cannot be checked out", error) from error
         remove_tree(self.temp)
         self.temp.mkdir()
-        self._tenant.write_text(self._job.id)
-        if not self._equipped:
+        self._owner.write_text(self._job.id)
+        if not self._needs_setup:
             return False
         due = bool(self._job.workspace.setup) and not self._is_set_up()
         if due and self._record.exists():
@@ -117,14 +124,14 @@ class Site:
     @cached_property
     def began_ns(self) -> int:
         """When the worktree was made ready for this job, by the file system's clock."""
-        return self._tenant.stat().st_mtime_ns
+        return self._owner.stat().st_mtime_ns
 
     def is_the_jobs_own(self) -> bool:
         """False if someone deleted the worktree or its lease, after which what stands here is not the job's work."""
-        return self.worktree.path.is_dir() and tail(self._tenant, 4096) == self._job.id
+        return self.worktree.path.is_dir() and tail(self._owner, 4096) == self._job.id
 
     def save_files(self) -> str:
-        """For when git cannot commit them. The worktree is then made anew. Returns where they are, in words."""
+        """Move aside the files that git cannot commit, and return a sentence that says where they are."""
         saved = self.worktree.clone.sidecar.rescued / slug(self._job.id, 120)
         saved.parent.mkdir(exist_ok=True)
         remove_tree(saved)
@@ -134,7 +141,8 @@ class Site:
 
     def _is_set_up(self) -> bool:
         """A job may have removed what `setup` made, as `git clean -x` or `make clean` would."""
-        last, job = self._recorded(), self._job
+        last = self._recorded()
+        job = self._job
         if (tuple(last.commands), last.folder) != (job.workspace.setup, job.workspace.folder):
             return False
         # Only what has changed since is matched, as matching every path of a large tree would outweigh the checkout.
@@ -147,14 +155,17 @@ class Site:
         if anew:
             self._record.unlink(missing_ok=True)
             self.worktree.create(job.commit)
-        keep_ignored &= job.access == "build"
-        caches = job.workspace.keep if self._equipped and not keep_ignored else ()
-        spare, branches = [*map(literal, self.furniture), *caches], None if job.access == "gate" else job.branches
+        if job.access != "build":
+            keep_ignored = False
+        spare = [literal(path) for path in self.setup_files]
+        if self._needs_setup and not keep_ignored:
+            spare += job.workspace.keep
+        branches = None if job.access == "gate" else job.branches
         self.worktree.reset(job.commit, spare=spare, keep_ignored=keep_ignored, branches=branches)
 
     def record_setup(self) -> None:
-        copies = set(files_to_copy(self.checkout, self._job.workspace.copied))
+        copies = set(copied_files(self.checkout, self._job.workspace.copied))
         made = [path for path in self.worktree.untracked() if path not in copies]
-        done = _SetUp(self._job.workspace.setup, self._job.commit, made, self._job.workspace.folder)
+        done = _LastSetup(self._job.workspace.setup, self._job.commit, made, self._job.workspace.folder)
         write_atomically(self._record, json.dumps(vars(done)))
         self.worktree.settle(self._job.commit)

@@ -12,8 +12,8 @@ from pathlib import Path
 from tfdflow import __version__
 from tfdflow.jobs import temporal
 from tfdflow.jobs.local import LocalExecutor
-from tfdflow.jobs.temporal.courier import Courier, project_of
-from tfdflow.jobs.temporal.messages import DEFAULT_LABEL, Card, masked
+from tfdflow.jobs.temporal.messages import DEFAULT_LABEL, WorkerInfo, masked
+from tfdflow.jobs.temporal.transfer import CommitTransfer, project_of
 from tfdflow.model.config import Config, ExecutorConfig
 from tfdflow.model.documents import read_toml, toml_line, validated
 from tfdflow.model.errors import UserError
@@ -26,9 +26,15 @@ from tfdflow.sidecar import locks
 from tfdflow.sidecar.files import read_text
 from tfdflow.sidecar.layout import Sidecar, repository_root
 
+# Temporal's library is an extra, and these modules import it.
+lazy from tfdflow.jobs.temporal.cluster import Cluster
+lazy from tfdflow.jobs.temporal.worker import Worker
+
 
 @dataclass(frozen=True)
 class Offer:
+    """The options of `tfdflow worker`."""
+
     repo: str
     slots: int
     labels: tuple[str, ...]
@@ -41,9 +47,6 @@ class Offer:
 
 async def work(offer: Offer, say: Callable[[str], None]) -> None:
     temporal.require_library()
-    from tfdflow.jobs.temporal.cluster import Cluster
-    from tfdflow.jobs.temporal.worker import Worker
-
     name = socket.gethostname() if offer.name is None else offer.name
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise UserError(f"'{name}' cannot name a worker", "Give --name with letters, digits, dots and dashes.")
@@ -53,11 +56,11 @@ async def work(offer: Offer, say: Callable[[str], None]) -> None:
     settings = _settings(offer, clone, remote)
     cluster = await Cluster.connect(settings, remote)
     os.environ.pop(settings.api_key_env or "", None)  # a job that had the key could give orders to every worker
-    card = Card(name=name, version=__version__, labels=offer.labels or (DEFAULT_LABEL,), slots=offer.slots)
+    info = WorkerInfo(name=name, version=__version__, labels=offer.labels or (DEFAULT_LABEL,), slots=offer.slots)
     local = LocalExecutor(clone, copy_from)
     with closing(local.processes):
         local.processes.warm_up()
-        await Worker(card, local, Courier(clone, remote), say).serve(cluster)
+        await Worker(info, local, CommitTransfer(clone, remote), say).serve(cluster)
 
 
 def _open_clone(remote: str, name: str, folder: Path | None) -> Clone:
@@ -69,7 +72,7 @@ def _open_clone(remote: str, name: str, folder: Path | None) -> Clone:
     sidecar.create()
     if locks.take(sidecar.lock("worker")) is None:
         raise UserError(f"another worker is using {sidecar.root}", "Give this one its own --name and --folder.")
-    # Its commits are squashed into the operator's own, so the machine needs no git identity.
+    # A worker's commits are squashed into the operator's own, so a made-up git identity will do.
     settings = [("remote.origin.url", remote), ("user.name", name), ("user.email", "worker@tfdflow.invalid")]
     try:
         clone = Clone(sidecar, remote, settings)
@@ -81,7 +84,9 @@ def _open_clone(remote: str, name: str, folder: Path | None) -> Clone:
 
 def _settings(offer: Offer, clone: Clone, remote: str) -> ExecutorConfig:
     """`[executor]` of the project's file over the user's, as in a run. The rest of both comes with each job."""
-    texts = {str(user): read_text(user)} if (user := user_config_file()).exists() else {}
+    texts = {}
+    if (user := user_config_file()).exists():
+        texts[str(user)] = read_text(user)
     if offer.config:
         texts[str(offer.config)] = read_text(offer.config)
     else:
@@ -92,9 +97,9 @@ def _settings(offer: Offer, clone: Clone, remote: str) -> ExecutorConfig:
     for name, text in texts.items():
         table = {"executor": read_toml(text, name).get("executor", {})}
         fields |= validated(Config, table, name, partial(toml_line, text)).executor.model_dump(exclude_unset=True)
-    settings = validated(
-        ExecutorConfig, fields | ({"temporal": offer.temporal} if offer.temporal else {}), "--temporal"
-    )
+    if offer.temporal:
+        fields["temporal"] = offer.temporal
+    settings = validated(ExecutorConfig, fields, "--temporal")
     if not settings.temporal:
         fix = "Give --temporal HOST:PORT, or --config with a file that sets `temporal` under [executor]."
         raise UserError("no Temporal server is named", fix)

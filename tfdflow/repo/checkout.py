@@ -9,8 +9,10 @@ from tfdflow.repo import lfs
 from tfdflow.repo.git import Git, Settings
 from tfdflow.sidecar.layout import package_of, project_folder, repository_root
 
-LANDED_REFS, SHOWN_REFS = "refs/tfdflow/landed/", "refs/tfdflow/shown/"
-"""In the sidecar, for each base: what has landed, and the user's branch as it was last set or taken in."""
+LANDED_REFS = "refs/tfdflow/landed/"
+"""In the sidecar, for each base: what has landed."""
+SHOWN_REFS = "refs/tfdflow/shown/"
+"""In the sidecar, for each base: where the user's `tfdflow/<base>` was when tfdflow last moved it or read it."""
 WAITING_REFS = "refs/tfdflow/waiting/"
 """In the user's repository: what has landed while the branch could not be moved. It cannot be checked out."""
 OUR_BRANCHES = "tfdflow/"
@@ -40,9 +42,8 @@ class Checkout:
     @cached_property
     def git_folders(self) -> list[Path]:
         """This worktree's own, then the one that all of the repository's worktrees share."""
-        return [
-            *map(Path, self.git("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir").split("\n"))
-        ]
+        listing = self.git("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+        return [Path(line) for line in listing.split("\n")]
 
     @property
     def git_folder(self) -> Path:
@@ -62,9 +63,10 @@ class Checkout:
 
     @cached_property
     def settings(self) -> Settings:
-        """Its identity, signing and credentials, conditional includes applied."""
+        """The git settings that the sidecar's clone takes over, such as identity, signing and credentials."""
         found = [(key, value) for key, value in self._config if _INHERITED.match(key)]
-        # These keys add up, and the clone reads the user's own files as well. An empty value starts the list afresh.
+        # These keys are lists, and the clone reads the user's global files too, so each value would count twice.
+        # An empty value clears the list first.
         lists = dict.fromkeys(key for key, _ in found if key.endswith((".extraheader", ".helper")))
         return [*((key, "") for key in lists), *found]
 
@@ -78,7 +80,9 @@ class Checkout:
         if len(self.remotes) < 2:
             return next(iter(self.remotes), None)
         keys = [f"branch.{branch}.pushremote", "remote.pushdefault"] if pushing else []
-        names = [*map(dict(self._config).get, (*keys, f"branch.{branch}.remote")), "origin"]
+        keys.append(f"branch.{branch}.remote")
+        config = dict(self._config)
+        names = [*(config.get(key) for key in keys), "origin"]
         return next((name for name in names if name in self.remotes), None)
 
     def upstream_of(self, branch: str, remote: str) -> str:
@@ -88,13 +92,17 @@ class Checkout:
         return merge.removeprefix("refs/heads/") if merge else branch
 
     def url_of(self, remote: str | None, *, pushing: bool = False) -> str | None:
+        if not remote:
+            return None
         options = ["--push"] if pushing else []
-        url = self.git.ask("remote", "get-url", *options, "--", remote) if remote else None
-        return str((self.root / url).resolve()) if url and (self.root / url).exists() else url
+        url = self.git.ask("remote", "get-url", *options, "--", remote)
+        if url and (self.root / url).exists():  # a relative path would mean something else in the sidecar
+            return str((self.root / url).resolve())
+        return url
 
     @cached_property
     def main_remote(self) -> str | None:
-        """For what concerns no branch in particular."""
+        """The remote to use when no particular branch is concerned."""
         return "origin" if "origin" in self.remotes else self.remote_of(self.current_branch)
 
     @cached_property
@@ -130,14 +138,20 @@ class Checkout:
         return self.set_ref(f"refs/heads/{branch}", commit, source, force=False)
 
     def set_ref(self, ref: str, commit: str, source: Path, *, force: bool) -> str | None:
-        """`fetch` refuses a branch that is checked out, where `update-ref` would let the next commit undo the move."""
+        """Point a ref at a commit from `source`, or return git's reason for not doing so.
+
+        It uses `fetch`, which refuses a branch that is checked out. `update-ref` would move such a branch, and the
+        user's next commit would then silently revert the move.
+        """
         lfs.share_objects(source, self.git_folder)
         refspec = f"+{commit}:{ref}" if force else f"{commit}:{ref}"
         done = self.git.attempt(*QUIET_FETCH, "--update-shallow", str(source), refspec)
-        return (done.err.strip() or "it has other commits") if done.status else None
+        if done.status:
+            return done.err.strip() or "it has other commits"
+        return None
 
     def delete_branch(self, branch: str, commit: str) -> bool:
-        """Only if it still is at `commit` and is not checked out."""
+        """Deletes the branch only if it still is at `commit` and is not checked out."""
         unmoved = self.git.resolve(f"refs/heads/{branch}") == commit
         return unmoved and self.git.ask("branch", "-D", branch) is not None
 
@@ -158,7 +172,7 @@ class Checkout:
         return [entry[3:] for entry in Git(worktree).fields("status", "-z", "--no-renames", untracked)]
 
     def edits(self) -> str:
-        """Changes whenever a file in the checkout does."""
+        """A text that changes whenever a file in the checkout does."""
         names = self.git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")
         paths = {name: self.root / name for name in names}
         return "\n".join(f"{name} {path.lstat().st_mtime_ns if path.exists() else 0}" for name, path in paths.items())

@@ -71,7 +71,8 @@ class Clone:
 
     @classmethod
     def of(cls, checkout: Checkout, scratch: Sidecar | None = None) -> Clone:
-        # Submodules and LFS need to know the origin. Only the host's commands are told.
+        # Submodules and LFS need the origin's URL. It is given to the host's commands and not saved in the clone's
+        # config, so that a job has no remote to push to.
         remotes = [(_ORIGIN, checkout.url_of(checkout.main_remote) or str(checkout.root))]
         if url := checkout.promisor_url:  # the clone lacks the same objects, and gets them in the same way
             partial = {"url": url, "promisor": "true", "partialclonefilter": "blob:none"}
@@ -103,7 +104,8 @@ class Clone:
     @classmethod
     def scratch(cls, checkout: Checkout, folder: Path) -> Clone:
         """A stand-in under `folder` that borrows its objects, for commands that must write nothing."""
-        sidecar, real = Sidecar(folder / "scratch.workshop"), Sidecar.beside(checkout.root).clone
+        sidecar = Sidecar(folder / "scratch.workshop")
+        real = Sidecar.beside(checkout.root).clone
         clone = cls.of(checkout, sidecar)
         if real.exists():
             with (sidecar.clone / "objects/info/alternates").open("a") as alternates:
@@ -112,7 +114,7 @@ class Clone:
         return clone
 
     def clear_stale_locks(self) -> None:
-        """What a power cut left. Only for when no other process can be using the clone."""
+        """Remove git's lock files after a power cut. No other process may be using the clone."""
         for path in (*self.sidecar.clone.glob("*.lock"), *self.sidecar.clone.glob("refs/**/*.lock")):
             path.unlink(missing_ok=True)
 
@@ -147,7 +149,8 @@ class Clone:
             lfs.share_objects(self.lfs_source, self.sidecar.clone)
 
     def _fetch(self, *args: str, stdin: bytes = b"") -> None:
-        # A partial clone that is fetched from gets what it lacks only if it is told to. This one is the user's own.
+        # When the source is a partial clone, git does not let it download the objects that it lacks, as a stranger's
+        # repository could run commands that way. Our source is the user's own, so that is allowed.
         git = self.git.with_env(GIT_NO_LAZY_FETCH="0")
         git(*QUIET_FETCH, "--update-shallow", *args, stdin=stdin, seconds=NETWORK_SECONDS)
 
@@ -157,7 +160,9 @@ class Clone:
             return None
         update = f"{commit} {commit} {ref} {since or '0' * len(commit)}\n".encode()
         done = self.git.attempt("lfs", "pre-push", url, url, stdin=update, seconds=NETWORK_SECONDS)
-        return (done.err + done.out.decode(errors="replace") or "git lfs failed") if done.status else None
+        if done.status:
+            return done.err + done.out.decode(errors="replace") or "git lfs failed"
+        return None
 
     def tree(self, commit: str) -> str:
         if commit not in self._trees:
@@ -190,9 +195,8 @@ class Clone:
         """The same commit on `parents`, signed if the target's config asks for that."""
         if not self.signs:
             return commit
-        return self.commit_for_good(
-            self.tree(commit), *parents, message=self.git.raw("cat-file", "commit", commit).partition(b"\n\n")[2]
-        )
+        _, _, message = self.git.raw("cat-file", "commit", commit).partition(b"\n\n")
+        return self.commit_for_good(self.tree(commit), *parents, message=message)
 
     def commit_for_good(self, tree: str, *parents: str, message: bytes, author: Author | None = None) -> str:
         """A commit for the user's history: its message is kept to the byte, and it is signed if their commits are."""
@@ -213,6 +217,7 @@ class Clone:
         if not paths:
             return tree
         listing = self.git.fields("ls-tree", "-r", "-z", source)
+        # Mode 0 removes a path from the index. The entries after those add back the ones that `source` has.
         entries = [f"0 {'0' * len(tree)}\t{path}" for path in paths]
         entries += [entry for entry in listing if entry.partition("\t")[2] in paths]
         with tempfile.TemporaryDirectory(prefix="tfdflow-") as folder:
@@ -227,12 +232,17 @@ class Clone:
         # It exits 1 both for conflicts and for a bad ref, so the output decides.
         if not _OBJECT_ID.fullmatch(tree):
             raise GitError("merge-tree", done.err)
-        return Merge(tree, tuple(filter(None, conflicts)) or ((RENAMED_FOLDER,) if done.status else ()))
+        paths = tuple(filter(None, conflicts))
+        if done.status and not paths:
+            return Merge(tree, (RENAMED_FOLDER,))
+        return Merge(tree, paths)
 
     def replay(self, base: str, head: str, onto: str) -> Merge:
         """Apply `base..head` to `onto`, whether or not `onto` still descends from `base`."""
-        if onto == base or head == base:
-            return Merge(self.tree(head if onto == base else onto))
+        if onto == base:
+            return Merge(self.tree(head))
+        if head == base:
+            return Merge(self.tree(onto))
         # git 2.38 cannot be told the merge base, so a stand-in for `onto` is given that parent.
         return self.merge(self.commit(self.tree(onto), base, message="Stand-in"), head)
 
@@ -251,7 +261,8 @@ class Clone:
             script += f'M {self._mode(tree, path)} inline "{quoted}"\n'.encode() + data(content)
         # Resetting the branch at the end means that no ref is written.
         script += b'\nget-mark :1\nls :1 ""\nreset refs/tfdflow/draft\n\n'
-        commit, _, _, self._trees[commit], *_ = self.git("fast-import", "--quiet", stdin=script).split()
+        commit, _mode, _kind, new_tree, *_ = self.git("fast-import", "--quiet", stdin=script).split()
+        self._trees[commit] = new_tree
         return commit
 
     def _mode(self, tree: str, path: str) -> str:

@@ -13,15 +13,15 @@ _LEFT_A_COMMIT = re.compile(r"(?m)^(\w+) .*\tcheckout: moving from \1 to ")
 
 
 def tips(worktree: Worktree) -> dict[str, str]:
-    """Each such commit, with its place in words. The builder's own worktrees are committed and removed."""
+    """The last commit in each such place, with a description. Extra worktrees are committed and removed."""
     log = tail(worktree.admin / "logs/HEAD", 1_000_000)
     found = {commit: f"the commit {commit[:10]}, which the agent left" for commit in _LEFT_A_COMMIT.findall(log)}
-    if worktree.common.seal.is_intact():
-        return found
+    if worktree.common.watch.is_unchanged():
+        return found  # the builder has made no branch or worktree
     listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads/")
-    not_its_own = set(worktree.clone.git(*listing).splitlines())
+    branches_of_the_clone = set(worktree.clone.git(*listing).splitlines())
     for line in (worktree.git.ask(*listing) or "").splitlines():
-        if line not in not_its_own:
+        if line not in branches_of_the_clone:
             commit, branch = line.split(" ")
             found[commit] = f"the agent's branch {one_line(branch)}"
     for admin in worktree.common.path.glob("worktrees/*"):
@@ -43,10 +43,11 @@ def _commit_all(worktree: Worktree, admin: Path, folder: Path) -> tuple[str, str
 
 
 def unmerged(worktree: Worktree, tips: dict[str, str], start: str, result: str) -> dict[str, tuple[str, str]]:
-    """Those with edits that `result` lacks: each place, with the two ends of its work."""
+    """The places whose edits `result` lacks, each with the commits before and after those edits."""
     if not tips:
         return {}
-    clone, head = worktree.clone, worktree.git.resolve("HEAD") or start
+    clone = worktree.clone
+    head = worktree.git.resolve("HEAD") or start
     found = {}
     for tip in clone.git("merge-base", "--independent", *tips).split():
         since = clone.git.ask("merge-base", tip, start, head) or start

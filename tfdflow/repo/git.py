@@ -19,7 +19,7 @@ os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # a missing git is reporte
 
 import git  # noqa: E402
 
-Settings = Sequence[tuple[str, str]]
+type Settings = Sequence[tuple[str, str]]
 NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never", "GPG_TTY": ""}
 
 
@@ -30,7 +30,7 @@ class GitError(UserError):
 
 
 @dataclass(frozen=True)
-class Done:
+class GitOutput:
     status: int
     out: bytes
     err: str
@@ -47,7 +47,8 @@ def settings_env(settings: Settings, *, inherit: bool = True) -> dict[str, str]:
 
 def revisions(tips: Iterable[str], without: Iterable[str | None]) -> bytes:
     """For `--stdin`, since a reflog may name more commits than a command line holds."""
-    return "".join([*(f"{tip}\n" for tip in tips), *(f"^{other}\n" for other in without if other), "\n"]).encode()
+    lines = [*tips, *(f"^{other}" for other in without if other), ""]
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 class Git:
@@ -59,7 +60,7 @@ class Git:
         self._runner = git.Git(folder)
         self._env = NO_PROMPTS | {"GIT_OPTIONAL_LOCKS": "0"} | settings_env(settings) | env
 
-    def attempt(self, *args: str, stdin: bytes = b"", seconds: float | None = None) -> Done:
+    def attempt(self, *args: str, stdin: bytes = b"", seconds: float | None = None) -> GitOutput:
         try:
             # With no terminal, Ctrl-C does not reach git and nothing can prompt for a passphrase.
             running = self._runner.execute(
@@ -80,7 +81,7 @@ class Git:
         except subprocess.TimeoutExpired:
             os.killpg(running.proc.pid, signal.SIGKILL)
             out, err = b"", f"timed out after {seconds:g} s".encode()
-        return Done(running.proc.wait(), out, err.decode(errors="replace"))
+        return GitOutput(running.proc.wait(), out, err.decode(errors="replace"))
 
     def raw(self, *args: str, stdin: bytes = b"", seconds: float | None = None) -> bytes:
         done = self.attempt(*args, stdin=stdin, seconds=seconds)
@@ -92,7 +93,7 @@ class Git:
         return os.fsdecode(self.raw(*args, stdin=stdin, seconds=seconds)).removesuffix("\n")
 
     def ask(self, *args: str) -> str | None:
-        """For a question whose answer may be no."""
+        """The command's output, or None if it fails."""
         done = self.attempt(*args)
         return None if done.status else os.fsdecode(done.out).removesuffix("\n")
 
@@ -113,7 +114,8 @@ class Git:
     def refs(self, *names: str) -> list[str | None]:
         """What each of these full names points to."""
         listing = self("for-each-ref", "--format=%(refname) %(objectname)", *names)
-        return [*map(dict(line.split(" ") for line in listing.splitlines()).get, names)]
+        targets = dict(line.split(" ") for line in listing.splitlines())
+        return [targets.get(name) for name in names]
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return older == newer or self.ask("merge-base", "--is-ancestor", older, newer) is not None

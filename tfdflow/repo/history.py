@@ -47,7 +47,8 @@ def read_commits(git: Git, tips: Iterable[str], without: Iterable[str | None]) -
     order = ("--topo-order", "--reverse", "--ignore-missing", "--stdin")
     shape = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature", "--no-notes", "--encoding=UTF-8")
     listing = git("log", *order, *shape, "--date=raw", f"--format={_FORMAT}", stdin=revisions(tips, without))
-    fields, commits = deque(listing.split("\0")[:-1]), []
+    fields = deque(listing.split("\0")[:-1])
+    commits = []
     while fields:
         commit, parents, name, email, date, message = (fields.popleft() for _ in range(6))
         files = {}

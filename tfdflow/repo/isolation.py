@@ -11,7 +11,7 @@ from pathlib import Path
 from tfdflow.repo.git import Git, Settings
 from tfdflow.sidecar.files import remove_tree, write_atomically
 
-Stamps = list[tuple[str, int, int]]
+type Stamps = list[tuple[str, int, int]]
 _COPIED = ("HEAD", "packed-refs", "info")
 _SUBMODULE_STATE = ("HEAD", "config", "config.worktree", "packed-refs", "refs", "reftable", "logs", "info", "hooks")
 _KEPT = "before-the-job"
@@ -20,22 +20,25 @@ KEYS = "git-crypt"
 _SHARED = ("objects", "shallow", "lfs")
 
 
-class Seal:
-    """Shows whether a file or folder has been written to. It is never stored, since a power cut may damage files."""
+class ChangeDetector:
+    """Shows whether a file or folder has been written to since `remember`.
+
+    It is kept only in memory, so after a restart everything counts as changed: a power cut may have damaged files.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = str(path)
         self._stamps: Stamps | None = None
 
-    def affix(self) -> None:
+    def remember(self) -> None:
         self._stamps = _stamps(self._path)
 
-    def is_intact(self) -> bool:
+    def is_unchanged(self) -> bool:
         return self._stamps == _stamps(self._path)
 
 
 def _stamps(path: str) -> Stamps:
-    """On strings, since it runs twice for each job and `pathlib` would cost more than the system calls."""
+    """The inode and change time of everything under `path`. `pathlib` would cost more than the system calls."""
     try:
         own = os.lstat(path)
     except FileNotFoundError:
@@ -51,15 +54,17 @@ class CommonFolder:
     """
 
     def __init__(self, admin: Path, clone: Path, settings: Settings) -> None:
-        self._admin, self._clone = admin, clone
+        self._admin = admin
+        self._clone = clone
         # Without the project's filters, a job's own `git add` would stage a file in clear that must be encrypted.
         self._filters = [(key, value) for key, value in settings if key.startswith("filter.") and key.count(".") > 1]
         self._branches: Mapping[str, str] | None = None
-        self.path, self._kept_config = admin / "common", admin / "config.set-up"
-        self.seal = Seal(self.path)
+        self.path = admin / "common"
+        self._kept_config = admin / "config.set-up"
+        self.watch = ChangeDetector(self.path)
 
     def keep_config(self) -> None:
-        """Each renewal starts from the config as it is now."""
+        """Save the config as it is now, so that `renew` starts from it."""
         with suppress(FileNotFoundError):
             shutil.copyfile(self.path / "config", self._kept_config)
 
@@ -67,17 +72,19 @@ class CommonFolder:
         return (self.path / "logs/refs/stash").exists()
 
     def renew(self) -> None:
+        """Make the folder afresh from the clone, dropping whatever a job did to it."""
         for path in (self.path, self._admin / "config.worktree"):
             remove_tree(path)
         (self.path / "refs").mkdir(parents=True)
         _copy(_COPIED, self._clone, self.path)
-        (self._clone / "lfs").mkdir(exist_ok=True)  # LFS cannot make it through a link
+        (self._clone / "lfs").mkdir(exist_ok=True)  # LFS cannot create its folder through a dangling link
         for name in _SHARED:
             (self.path / name).symlink_to(os.path.relpath(self._clone / name, self.path))
         self._branches = None
-        for folder in (self.path, self._admin) if (self._clone / KEYS).exists() else ():
-            (folder / KEYS).unlink(missing_ok=True)
-            (folder / KEYS).symlink_to(self._clone / KEYS)
+        if (self._clone / KEYS).exists():
+            for folder in (self.path, self._admin):
+                (folder / KEYS).unlink(missing_ok=True)
+                (folder / KEYS).symlink_to(self._clone / KEYS)
         (self.path / "config").write_bytes(self._config() + self._filter_config())
         # Every fetch into the clone reads this file, and fails if it is empty.
         write_atomically(self._admin / "commondir", f"{self.path.name}\n", sync=True)
@@ -90,7 +97,8 @@ class CommonFolder:
             packed.write_bytes(re.sub(rb"(?m)^\w+ refs/heads/.*\n", b"", packed.read_bytes()))
         remove_tree(self.path / "refs/heads")
         for name, commit in branches.items():
-            (ref := self.path / "refs/heads" / name).parent.mkdir(parents=True, exist_ok=True)
+            ref = self.path / "refs/heads" / name
+            ref.parent.mkdir(parents=True, exist_ok=True)
             ref.write_text(f"{commit}\n")
         self._branches = branches
 
@@ -111,7 +119,7 @@ class CommonFolder:
 
 
 def keep_submodule_state(admin: Path) -> None:
-    """A submodule is too dear to clone for each job, so its stash, refs and config are copied, and put back later."""
+    """A submodule is too slow to clone for each job, so its stash, refs and config are copied, and put back later."""
     for folder in _submodule_folders(admin):
         draft = folder / f"{_KEPT}.draft"
         remove_tree(draft)
@@ -148,6 +156,7 @@ def _copy(names: Iterable[str], source: Path, target: Path) -> None:
 def unhide_files(git: Git) -> None:
     """Clear the flags that make git overlook a tracked file. What a sparse checkout left out is put back."""
     listing = git.raw("ls-files", "-v", "-z").split(b"\0")[:-1]
+    # "H" tags an ordinary file and "M" an unmerged one. "S" is skip-worktree, and lower case is assume-unchanged.
     if hidden := [entry for entry in listing if entry[:1] not in b"HM"]:
         for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
             git("update-index", flag, "-z", "--stdin", stdin=b"\0".join(entry[2:] for entry in hidden))

@@ -16,5 +16,6 @@ def share_objects(source: Path, destination: Path) -> None:
             try:
                 copy.hardlink_to(stored)
             except OSError:  # another file system
-                shutil.copyfile(stored, draft := copy.with_name(f".{os.getpid()}"))
+                draft = copy.with_name(f".{os.getpid()}")
+                shutil.copyfile(stored, draft)
                 draft.replace(copy)

@@ -47,26 +47,31 @@ class Pool:
     ) -> Worktree | None:
         """The job's worktree, or None while all are taken and the disk is too full for another."""
         with locks.held(self._clone.sidecar.lock("pool")):
-            leases, names = self.leases(), self.names()
+            leases = self.leases()
+            names = self.names()
             if job in leases:
                 return self.worktree(leases[job])
             of_kind = {name for name in names if name.startswith(f"{kind}-")}
-            if free := of_kind.difference(leases.values()):
-                name = prefer if prefer in free else min(free, key=lambda name: self._rank(name, commit))
-            elif shutil.disk_usage(self.folder).free < free_disk_gb * 1e9 and any(
-                name in of_kind and self._will_end(holder, job) for holder, name in leases.items()
-            ):
+            free = of_kind.difference(leases.values())
+            holders = [holder for holder, name in leases.items() if name in of_kind]
+            if prefer and prefer in free:
+                name = prefer
+            elif free:
+                name = min(free, key=lambda name: self._rank(name, commit))
+            elif self._is_disk_low(free_disk_gb) and any(self._will_end(holder, job) for holder in holders):
                 return None
             else:
                 taken = {number(name) for name in names}
                 name = f"{kind}-{next(n for n in itertools.count(1) if n not in taken)}"
-            assert name
             self._last_leased[name] = next(self._clock)
             self._link(name).symlink_to(job)
             return self.worktree(name)
 
+    def _is_disk_low(self, free_disk_gb: float) -> bool:
+        return shutil.disk_usage(self.folder).free < free_disk_gb * 1e9
+
     def _rank(self, name: str, commit: str) -> tuple[bool, int, str]:
-        """First one that is at the commit already, as it has nothing to write.
+        """A free worktree that is at the commit already comes first, as it has nothing to write.
 
         Then the longest idle, so that a task finds its own worktree, and its conversation, still free.
         """
@@ -79,9 +84,10 @@ class Pool:
 
     def lease_if_idle(self, job: str, name: str) -> bool:
         with locks.held(self._clone.sidecar.lock("pool")):
-            if idle := not self._link(name).is_symlink():
-                self._link(name).symlink_to(job)
-            return idle
+            if self._link(name).is_symlink():
+                return False
+            self._link(name).symlink_to(job)
+            return True
 
     def release(self, job: str) -> None:
         if name := self.leases().get(job):

@@ -13,7 +13,7 @@ from tfdflow.repo.git import Git
 class Patch:
     text: bytes
     submodule: str = ""
-    """Its path and a slash, unless the edits were left in the worktree's own stash."""
+    """The path of the submodule that held the edits, with a closing slash. Empty outside any submodule."""
 
     def save(self, folder: Path, title: str) -> Path:
         file = folder / f"{slug(title, 80)}-{hashlib.sha256(self.text).hexdigest()[:8]}.patch"
@@ -32,6 +32,7 @@ def stashed(git: Git, prefix: str = "", without: Sequence[str] = ()) -> Iterator
     left_out = [f":(exclude,literal){path}" for path in without]
     for entry in (git.ask("rev-list", "--walk-reflogs", "refs/stash") or "").split():
         pairs = [(f"{entry}^", entry)]
+        # A stash keeps untracked files in a third parent.
         if untracked := git.resolve(f"{entry}^3"):
             pairs.append((git.empty_tree(), untracked))
         parts = [git.attempt("diff-tree", *patch_options(prefix), *pair, "--", *left_out).out for pair in pairs]

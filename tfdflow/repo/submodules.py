@@ -45,7 +45,8 @@ def check_out(clone: Clone, worktree: Path, admin: Path, known: Path) -> None:
         for verb in ("sync", "init"):
             Git(worktree, clone.git.settings)("submodule", "--quiet", verb)
         known.write_bytes(listing)
-    # The origin has resolved the relative URLs. Further down it would pass for each submodule's own.
+    # `sync` and `init` needed the origin to resolve relative URLs. `update` must not see it, because nested
+    # submodules would take it for their own origin.
     git = Git(worktree, clone.settings_without_origin)
     for _, submodule in within(git):
         unhide_files(submodule)
@@ -54,8 +55,9 @@ def check_out(clone: Clone, worktree: Path, admin: Path, known: Path) -> None:
 
 
 def undo_commits(outer: Git, commit: str) -> set[str]:
-    """Turn the commits that no other checkout could fetch back into edits, so that a move to a published one lands.
+    """Turn each submodule's unpublished commits back into edits, leaving it at the last published one.
 
+    Nobody else could fetch an unpublished commit, so only a move to a published one can land.
     Returns the submodules with nothing published to go back to.
     """
     unpublished = set()
@@ -63,8 +65,10 @@ def undo_commits(outer: Git, commit: str) -> set[str]:
         recorded = outer.ask("rev-parse", "--verify", "--quiet", f"{commit}:{path}") or ""
         listing = git.ask("rev-list", "--ignore-missing", "--boundary", "HEAD", "--not", "--remotes", *recorded.split())
         published = [line[1:] for line in (listing or "").split() if line.startswith("-")]
-        if listing != "" and not (published and git.ask("update-ref", "--no-deref", "HEAD", published[0]) == ""):
-            unpublished.add(path)
+        if listing != "":  # it has commits of its own, or git cannot tell
+            moved_back = published and git.ask("update-ref", "--no-deref", "HEAD", published[0]) is not None
+            if not moved_back:
+                unpublished.add(path)
         undo_commits(git, "HEAD")
     return unpublished
 
@@ -76,7 +80,7 @@ def edits_in(root: Git, unpublished: set[str], without: Sequence[str]) -> Iterat
         with suppress(GitError):  # a damaged submodule must not cost the work outside it
             unhide_files(git)
             git("add", "--all")
-            if paths:  # or the next checkout would delete them
+            if paths:  # they are unstaged again, or the next checkout would delete them
                 git.on_paths(paths, "reset", "--quiet")
         since = git.empty_tree() if prefix[:-1] in unpublished else "HEAD"
         edits = git.attempt("diff-index", "--cached", *patch_options(prefix), since).out

@@ -10,14 +10,14 @@ from tfdflow.model.globs import beneath
 from tfdflow.repo import submodules
 from tfdflow.repo.clone import Clone
 from tfdflow.repo.git import Git, GitError
-from tfdflow.repo.isolation import CommonFolder, Seal, keep_submodule_state, unhide_files
+from tfdflow.repo.isolation import ChangeDetector, CommonFolder, keep_submodule_state, unhide_files
 from tfdflow.repo.rescue import Patch, stashed
 from tfdflow.sidecar import locks
 from tfdflow.sidecar.files import remove_tree
 
-# `checkout --force` clears none of these.
+# What an interrupted git command leaves behind, and `checkout --force` does not clear.
 _LEFT_HALF_WAY = {"index.lock", "HEAD.lock", "rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG", "locked"}
-# It does clear these.
+# What an unfinished cherry-pick or revert leaves behind. `checkout --force` does clear these.
 _LEFT_OPEN = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 _LINK_MODE = "160000"
 _MAX_LISTED = 1000
@@ -36,23 +36,23 @@ class Snapshot:
 
 class Worktree:
     def __init__(self, clone: Clone, path: Path) -> None:
-        self.clone, self.path, self.name = clone, path, path.name
+        self.clone = clone
+        self.path = path
+        self.name = path.name
         self.admin = clone.sidecar.clone / "worktrees" / path.name
         # Named outright, so that a job which damages `.git` cannot send the host to another repository.
         self.git = Git(path, clone.git.settings, GIT_DIR=str(self.admin), GIT_WORK_TREE=str(path))
-        self._index, self.common = (
-            self.admin / "index",
-            CommonFolder(self.admin, clone.sidecar.clone, clone.git.settings),
-        )
-        self._index_seal = Seal(self._index)
+        self.common = CommonFolder(self.admin, clone.sidecar.clone, clone.git.settings)
+        self._index = self.admin / "index"
+        self._index_watch = ChangeDetector(self._index)
         self.commit: str | None = None
         """What this process last checked out or committed here."""
         self._all_committed = False
         """Whether the last snapshot took all that is here."""
 
     def _holds(self, commit: str) -> bool:
-        """Whether it is as the snapshot of `commit` left it. Any other run that used it has rewritten the index."""
-        return self._all_committed and self.commit == commit and self._index_seal.is_intact()
+        """Whether it is as the snapshot of `commit` left it. If another run has used it since, the index shows that."""
+        return self._all_committed and self.commit == commit and self._index_watch.is_unchanged()
 
     def is_sound(self) -> bool:
         try:
@@ -82,13 +82,14 @@ class Worktree:
 
         Any `branches` replace the clone's own, which are as old as the sidecar.
         """
-        goes_on = keep_ignored and self._holds(commit)
-        self.commit, self._all_committed = commit, False
-        if not self.common.seal.is_intact():
+        is_there_already = keep_ignored and self._holds(commit)
+        self.commit = commit
+        self._all_committed = False
+        if not self.common.watch.is_unchanged():
             self.common.renew()
         if branches is not None:
             self.common.show_only(branches)
-        if goes_on:  # as for a task's next work item, which is spared two scans of the whole tree
+        if is_there_already:  # a task's next work item is spared two scans of the whole tree
             self.git("update-ref", "--no-deref", "HEAD", commit)
         else:
             self._check_out(commit)
@@ -96,7 +97,7 @@ class Worktree:
         self._check_out_submodules()
         for prefix, git in submodules.within(self.git):
             _clean(git, beneath(prefix, spare), keep_ignored=keep_ignored)
-        self._seal()
+        self._remember_state()
 
     def settle(self, commit: str) -> None:
         """After `setup`: its git config is kept for later jobs, and its edits to tracked files are undone."""
@@ -104,56 +105,60 @@ class Worktree:
         keep_submodule_state(self.admin)
         self._check_out(commit)
         self._check_out_submodules()
-        self._seal()
+        self._remember_state()
 
     def _check_out_submodules(self) -> None:
         submodules.check_out(self.clone, self.path, self.admin, self.common.path / "gitmodules")
 
-    def _seal(self) -> None:
-        (self.admin / "logs/HEAD").unlink(missing_ok=True)  # from here on it tells where the job went
-        self._index_seal.affix()
-        self.common.seal.affix()
+    def _remember_state(self) -> None:
+        (self.admin / "logs/HEAD").unlink(missing_ok=True)  # so that the reflog shows only where the job itself went
+        self._index_watch.remember()
+        self.common.watch.remember()
 
     def _check_out(self, commit: str) -> None:
         self._unhide()
         self.git("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
 
     def _unhide(self) -> None:
-        if self._index.exists() and not self._index_seal.is_intact():
+        if self._index.exists() and not self._index_watch.is_unchanged():
             unhide_files(self.git)
 
     def untracked(self) -> list[str]:
         return [prefix + path for prefix, git in submodules.root_and_within(self.git) for path in _untracked(git)]
 
     def snapshot(
-        self, parent: str, message: str, furniture: Sequence[str], unwanted: Callable[[dict[str, str]], Collection[str]]
+        self,
+        parent: str,
+        message: str,
+        setup_files: Sequence[str],
+        unwanted: Callable[[dict[str, str]], Collection[str]],
     ) -> Snapshot:
         """Commit whatever is here, a job's own commits included, on `parent`.
 
-        `unwanted` is given the changes and picks those to drop. No `furniture` is rescued from a submodule.
+        `unwanted` is given the changes and picks those to drop. No `setup_files` are rescued from a submodule.
         """
         unpublished = submodules.undo_commits(self.git, parent)
         (self.admin / "index.lock").unlink(missing_ok=True)
         try:
             self._unhide()
-            changes, strays = self._stage(parent)
+            changes, uncommittable = self._stage(parent)
         except GitError:
-            self._mend(parent)
-            changes, strays = self._stage(parent)
+            self._repair(parent)
+            changes, uncommittable = self._stage(parent)
         remarks = []
         if self._return_to(parent):
-            changes, strays = self._stage(parent)
+            changes, uncommittable = self._stage(parent)
             remarks.append("the agent checked out another commit, so its edits were merged into the task's work")
-        left_over = tuple(submodules.edits_in(self.git, unpublished, furniture))
-        if dropped := sorted({*unwanted(changes), *strays, *unpublished.intersection(changes)}):
+        left_over = tuple(submodules.edits_in(self.git, unpublished, setup_files))
+        if dropped := sorted({*unwanted(changes), *uncommittable, *unpublished.intersection(changes)}):
             self._drop(dropped, changes, parent)
         changed = tuple(sorted(changes.keys() - set(dropped)))
         self._unnest_around(changes)
         commit = self.clone.commit(self.git("write-tree"), parent, message=message) if changed else parent
-        self._index_seal.affix()
+        self._index_watch.remember()
         self.commit = commit
         self._all_committed = not (dropped or remarks or any((self.admin / name).exists() for name in _LEFT_OPEN))
-        return Snapshot(commit, changed, tuple(sorted(strays)), tuple(remarks), left_over)
+        return Snapshot(commit, changed, tuple(sorted(uncommittable)), tuple(remarks), left_over)
 
     def unstash(self, without: Sequence[str], *, restore: bool) -> Iterator[Patch]:
         """The stashed edits that the files lack, `without` some paths. `restore` first puts back all that fit."""
@@ -165,7 +170,7 @@ class Worktree:
         return not self.git.attempt("apply", "--whitespace=nowarn", *options, stdin=patch).status
 
     def set_aside(self, paths: Collection[str]) -> str:
-        """After a snapshot: a commit on it with these files too. Being in the index, they go at the next reset."""
+        """Commit these files on top of the last snapshot. They stay in the index, so the next reset deletes them."""
         assert self.commit
         self._all_committed = False
         self.git.on_paths(paths, "add", "--force")
@@ -181,12 +186,14 @@ class Worktree:
 
     def _stage(self, parent: str) -> tuple[dict[str, str], set[str]]:
         """The changes, and what cannot be one: a path that git refuses, or a checkout that is no submodule."""
-        added, refused = self.git.attempt("add", "--all", "--ignore-errors"), set[str]()
-        if added.status:  # as it does for a repository without a commit
+        added = self.git.attempt("add", "--all", "--ignore-errors")
+        refused: set[str] = set()
+        if added.status:  # one cause is a nested repository that has no commit yet
             refused = set(self.git.fields("ls-files", "-z", "--others", "--exclude-standard"))
             if self._unnest([path for path in refused if path.endswith("/")]):
                 return self._stage(parent)
-            # With 1 it has added the rest. A tracked file that it could not read must not pass for unchanged.
+            # Status 1 means that git has added all the rest. But a tracked file that it could not read would look
+            # unchanged, so any difference that is still unstaged is an error.
             if (
                 added.status != 1
                 or is_machine_trouble(added.err)
@@ -210,13 +217,14 @@ class Worktree:
         return bool(nested)
 
     def _unnest_around(self, paths: Iterable[str]) -> None:
-        """In a tracked folder git overlooks a `.git`, so no clean-up would keep it from later jobs."""
+        """Remove any `.git` above these paths. `git clean` overlooks one in a tracked folder, so it would stay."""
         for folder in {folder for path in paths for folder in Path(path).parents[:-1]}:
             nested = self.path / folder / ".git"
-            if nested.is_dir() and nested.resolve() == self.path.resolve() / folder / ".git":  # through no link
+            # A symbolic link on the way could lead to a repository that is not ours to delete.
+            if nested.is_dir() and nested.resolve() == self.path.resolve() / folder / ".git":
                 remove_tree(nested)
 
-    def _mend(self, parent: str) -> None:
+    def _repair(self, parent: str) -> None:
         """Git's record of the worktree is damaged or pruned. The files are all that matters, so it is written anew."""
         self.admin.mkdir(parents=True, exist_ok=True)
         if not self.git.resolve("HEAD"):
@@ -226,7 +234,10 @@ class Worktree:
         self.git("read-tree", "HEAD")
 
     def _return_to(self, parent: str) -> bool:
-        """After a switch to an older commit, or half-way through a rebase, the files lack work that must stay."""
+        """Merge back what the files lack because the job switched to an older commit or stopped in a rebase.
+
+        Otherwise the snapshot would delete that work. Returns whether a merge was needed.
+        """
         rebased = [file.read_text().strip() for file in self.admin.glob("rebase-*/orig-head")]
         if not rebased and (self.admin / "HEAD").read_bytes().strip() == parent.encode():
             return False
@@ -250,5 +261,6 @@ def _untracked(git: Git) -> list[str]:
     """Ignored files too. A folder is one entry only if it is ignored, since work may yet be put in any other."""
     status = git.fields("status", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
     paths = [entry[3:] for entry in status if entry[0] in "?!"]
-    # They end up on a command line, which a folder of packages that nobody ignored would overflow.
+    # The paths end up on a command line. A folder of packages that nobody ignored would overflow that, so a long
+    # list is replaced by one of whole folders.
     return paths if len(paths) <= _MAX_LISTED else git.fields("ls-files", "-z", "--others", "--directory")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from tfdflow.jobs.edits.leaks import ALLOW
 from tfdflow.jobs.edits.screening import Screening
 from tfdflow.jobs.secrets import Secrets
-from tfdflow.jobs.workspace import Site
+from tfdflow.jobs.workspace import JobWorkspace
 from tfdflow.model.jobs import HeldBack, Job, Outcome
 from tfdflow.model.replies import FIX
 from tfdflow.model.text import one_line
@@ -26,7 +26,7 @@ _WITHOUT_THE_SECRET = (
 
 
 def held_files(clone: Clone, held: HeldBack, onto: str) -> tuple[str, list[str]] | None:
-    """The tree of `onto` with the files that were held back, and their paths. None on any machine but their own."""
+    """The tree of `onto` with the files that were held back, and their paths. None if another machine has them."""
     if not clone.git.resolve(held.commit):
         return None
     before = f"{held.commit}^"
@@ -41,58 +41,62 @@ def put_back(job: Job, worktree: Worktree) -> None:
             worktree.git.on_paths(paths, "restore", "--worktree", f"--source={tree}")
 
 
-def with_edits(outcome: Outcome, job: Job, site: Site, secrets: Secrets, placeholders: Sequence[str]) -> Outcome:
-    if not site.is_the_jobs_own():
+def with_edits(
+    outcome: Outcome, job: Job, workspace: JobWorkspace, secrets: Secrets, placeholders: Sequence[str]
+) -> Outcome:
+    if not workspace.is_the_jobs_own():
         return outcome.with_fault("crash", "its worktree was deleted, and its edits with it")
-    worktree, title = site.worktree, job.id.split("/", 1)[1]
-    screening = Screening(job, site, secrets, placeholders)
+    worktree = workspace.worktree
+    title = job.id.split("/", 1)[1]
+    screening = Screening(job, workspace, secrets, placeholders)
     # An agent may be cut off between `git stash` and `git stash pop`, and the next attempt carries on from its edits.
-    stashed = list(worktree.unstash(site.furniture, restore=bool(outcome.answer.fault)))
+    stashed = list(worktree.unstash(workspace.setup_files, restore=bool(outcome.answer.fault)))
     tips = elsewhere.tips(worktree)
-    snapshot = worktree.snapshot(job.commit, title, site.furniture, screening.unwanted)
-    report = _Report(worktree, title, secrets, list(snapshot.remarks))
+    snapshot = worktree.snapshot(job.commit, title, workspace.setup_files, screening.unwanted)
+    left_out = _LeftOut(worktree, title, secrets, list(snapshot.remarks))
 
-    report.note("dropped its edits to", screening.forbidden)
-    report.note("left out what a tool made, which belongs in .gitignore:", screening.litter)
+    left_out.note("dropped its edits to", screening.forbidden)
+    left_out.note("left out what a tool made, which belongs in .gitignore:", screening.tool_output)
     for path, why in (screening.refused | dict.fromkeys(snapshot.refused, "git refuses to commit it")).items():
-        report.send_back(f"{one_line(path)} was not committed: {why}", "Do without it.")
+        left_out.send_back(f"{one_line(path)} was not committed: {why}", "Do without it.")
     for patch in snapshot.left_over:
-        report.remarks.append(report.rescue(patch, f"the submodule {one_line(patch.submodule)}"))
+        left_out.remarks.append(left_out.rescue(patch, f"the submodule {one_line(patch.submodule)}"))
     for patch in stashed:
-        report.send_back(report.rescue(patch, "the agent's stash"), _IF_IT_BELONGS)
+        left_out.send_back(left_out.rescue(patch, "the agent's stash"), _IF_IT_BELONGS)
     for place, (since, tip) in elsewhere.unmerged(worktree, tips, job.commit, snapshot.commit).items():
         patch = Patch(worktree.git.raw("diff-tree", *patch_options(""), since, tip))
-        report.send_back(report.rescue(patch, place), f"See them with `git diff {since} {tip}`. {_IF_IT_BELONGS}")
+        left_out.send_back(left_out.rescue(patch, place), f"See them with `git diff {since} {tip}`. {_IF_IT_BELONGS}")
     for path, why in screening.leaking.items():
-        report.hold_back([path], f"{one_line(path)} was not committed: {why}", _WITHOUT_THE_SECRET)
-    _hold_back_ignored(screening.ignored_source(), job, report)
+        left_out.hold_back([path], f"{one_line(path)} was not committed: {why}", _WITHOUT_THE_SECRET)
+    _hold_back_ignored(screening.ignored_source(), job, left_out)
 
     submodules = [patch.submodule for patch in snapshot.left_over]
     return outcome.model_copy(
         update={
             "commit": snapshot.commit,
             "changed": as_text(snapshot.changed),
-            "dropped": as_text([*screening.forbidden, *screening.litter[:_LISTED], *submodules]),
-            "remarks": (*outcome.remarks, *report.remarks),
-            "objections": tuple(report.objections),
-            "held_back": tuple(report.held_back),
+            "dropped": as_text([*screening.forbidden, *screening.tool_output[:_LISTED], *submodules]),
+            "remarks": (*outcome.remarks, *left_out.remarks),
+            "objections": tuple(left_out.objections),
+            "held_back": tuple(left_out.held_back),
         }
     )
 
 
-def _hold_back_ignored(paths: list[str], job: Job, report: _Report) -> None:
-    """A builder is told once. If its fix leaves them ignored, it means that."""
-    is_the_fix = job.variables.get("TFDFLOW_ITEM") == FIX
-    told = {path for held in job.held_back if is_the_fix for path in held.paths}
-    report.note("left out, as git still ignores it:", [path for path in paths if path in told])
+def _hold_back_ignored(paths: list[str], job: Job, left_out: _LeftOut) -> None:
+    """A builder is told once about ignored source files. If its fix leaves them ignored, we take that as intended."""
+    told = set()
+    if job.variables.get("TFDFLOW_ITEM") == FIX:
+        told = {path for held in job.held_back for path in held.paths}
+    left_out.note("left out, as git still ignores it:", [path for path in paths if path in told])
     if new := [path for path in paths if path not in told]:
         problem = f"an ignore rule keeps {one_line(', '.join(new), 2000)} out of the commit"
-        report.hold_back(new, problem, "If that is part of the work, change .gitignore so that git takes it.")
+        left_out.hold_back(new, problem, "If that is part of the work, change .gitignore so that git takes it.")
 
 
 @dataclass
-class _Report:
-    """The operator hears of all that was not committed, and the builder of what it can mend."""
+class _LeftOut:
+    """What was not committed. The operator is told of all of it, and the builder of what it can fix."""
 
     worktree: Worktree
     title: str
@@ -101,9 +105,9 @@ class _Report:
     objections: list[str] = field(default_factory=list)
     held_back: list[HeldBack] = field(default_factory=list)
 
-    def note(self, deed: str, paths: list[str]) -> None:
+    def note(self, what_happened: str, paths: list[str]) -> None:
         if paths:
-            self.remarks.append(f"{deed} {one_line(', '.join(paths))}")
+            self.remarks.append(f"{what_happened} {one_line(', '.join(paths))}")
 
     def send_back(self, problem: str, advice: str) -> None:
         self.remarks.append(problem)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tfdflow.jobs.secrets import Secrets, is_ordinary
 
 ALLOW = "pragma: allowlist secret"
-"""On the line of a made-up key, as detect-secrets has it."""
+"""The comment that marks a key on its line as made up. It is the one that detect-secrets uses."""
 # Those of detect-secrets' detectors that know a key by its issuer's prefix. The rest guess, and would stop honest work.
 _DETECTORS = {
     "aws": "AWSKeyDetector",
@@ -45,6 +45,7 @@ def leaks_in(text: str, secrets: Secrets) -> list[Leak]:
 
 def _known_values(text: str, secrets: Secrets) -> Iterator[Leak]:
     for name, value in secrets.named:
+        # A key of many lines may be indented or escaped in the file, so only its longest line is looked for.
         part = max(value.splitlines() or [value], key=len)
         if (at := text.find(part)) < 0:
             continue
@@ -61,11 +62,13 @@ def _known_shapes(text: str) -> Iterator[Leak]:
     for word in _LONG_WORD.finditer(text):
         if word.end() <= searched or not _COULD_BE_A_KEY.search(word[0]):
             continue
-        start, end = max(0, word.start() - _REACH), min(word.end(), word.start() + _REACH) + _REACH
+        start = max(0, word.start() - _REACH)
+        end = min(word.end(), word.start() + _REACH) + _REACH
         searched = end - _REACH // 2
         for kind, pattern in _patterns():
             for found in pattern.finditer(text, start, end):
-                if not text[found.start() - 1 : found.start()].isalnum():  # or it is the tail of a longer word
+                is_inside_a_word = text[found.start() - 1 : found.start()].isalnum()
+                if not is_inside_a_word:
                     yield Leak(found[0].splitlines()[0], found.start(), f"what looks like a key ({kind})")
 
 
@@ -81,4 +84,5 @@ def _patterns() -> list[tuple[str, re.Pattern[str]]]:
 
 def _is_made_up(leak: Leak, text: str) -> bool:
     line = text[text.rfind("\n", 0, leak.at) + 1 : leak.at] + text[leak.at : leak.at + 2000].partition("\n")[0]
-    return ALLOW in line or "EXAMPLE" in leak.text or len(set(leak.text[-16:])) < 4
+    ends_in_filler = len(set(leak.text[-16:])) < 4  # such as "xxxxxxxx"
+    return ALLOW in line or "EXAMPLE" in leak.text or ends_in_filler

@@ -25,8 +25,8 @@ from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy, R
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RetryConfig, RPCError, RPCStatusCode
 
-from tfdflow.jobs.temporal.courier import project_of
-from tfdflow.jobs.temporal.messages import DECLINED, END, HELLO, RUN, Card, Ending, Order, Report
+from tfdflow.jobs.temporal.messages import DECLINED, END, HELLO, RUN, EndRequest, JobReport, JobRequest, WorkerInfo
+from tfdflow.jobs.temporal.transfer import project_of
 from tfdflow.model.base import Data
 from tfdflow.model.config import ExecutorConfig
 from tfdflow.model.errors import UserError
@@ -34,8 +34,8 @@ from tfdflow.model.text import one_line
 from tfdflow.sidecar.files import read_text
 
 CONNECT_SECONDS = 15
-_FOR_LONG = timedelta(days=30)
-"""Temporal wants a deadline, but a job's own is kept by its guardian."""
+_NO_DEADLINE = timedelta(days=30)
+"""Temporal requires a deadline, but the guardian enforces the job's real one."""
 _ONCE = RetryPolicy(maximum_attempts=1)
 _REFUSALS = (
     RPCStatusCode.UNAUTHENTICATED,
@@ -51,7 +51,8 @@ class Unanswered(Exception):
 
 class Cluster:
     def __init__(self, client: Client, settings: ExecutorConfig, remote: str) -> None:
-        self.client, self.settings = client, settings
+        self.client = client
+        self.settings = settings
         self.project = settings.queue or project_of(remote)
         self.lobby = f"tfdflow/{self.project}"
         """Nothing is sent to the lobby. Workers poll it so that the server lists them."""
@@ -96,7 +97,7 @@ class Cluster:
         async def describe(**question: Any) -> DescribeTaskQueueResponse:
             queue = TaskQueue(name=self.lobby)
             request = DescribeTaskQueueRequest(namespace=self.client.namespace, task_queue=queue, **question)
-            return await self._persist(lambda: self.client.workflow_service.describe_task_queue(request))
+            return await self._retrying(lambda: self.client.workflow_service.describe_task_queue(request))
 
         # The plain answer is fresh, but covers one of the queue's partitions. The other covers all, from a cache.
         kind = TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY
@@ -106,9 +107,9 @@ class Cluster:
         lists = [info.pollers for version in whole.versions_info.values() for info in version.types_info.values()]
         return {poller.identity for pollers in (plain.pollers, *lists) for poller in pollers}
 
-    async def hello(self, worker: str) -> Card | None:
+    async def hello(self, worker: str) -> WorkerInfo | None:
         with suppress(Unanswered):
-            return Card.model_validate(await self.ask(worker, HELLO, Data()))
+            return WorkerInfo.model_validate(await self.ask(worker, HELLO, Data()))
         return None
 
     async def ask(self, worker: str, activity: str, question: Data) -> Any:
@@ -116,16 +117,16 @@ class Cluster:
         options = {"schedule_to_close_timeout": self._heartbeat, "retry_policy": _ONCE}
         return await self._answer(worker, lambda: self._start(worker, activity, question, name, options))
 
-    async def run(self, worker: str, order: Order) -> Report:
+    async def run(self, worker: str, request: JobRequest) -> JobReport:
         """Start the activity, join it if it runs, or take its result if it has one. Only a failed one starts anew."""
         options = {
             "schedule_to_start_timeout": self._heartbeat,
             "heartbeat_timeout": self._heartbeat,
-            "start_to_close_timeout": _FOR_LONG,
+            "start_to_close_timeout": _NO_DEADLINE,
             "retry_policy": _ONCE,
         }
-        answer = await self._answer(worker, lambda: self._start(worker, RUN, order, order.job.id, options))
-        return Report.model_validate(answer)
+        answer = await self._answer(worker, lambda: self._start(worker, RUN, request, request.job.id, options))
+        return JobReport.model_validate(answer)
 
     async def wait(self, worker: str, job: str) -> None:
         async def handle() -> ActivityHandle[Any]:
@@ -134,11 +135,11 @@ class Cluster:
         with suppress(Unanswered):
             await self._answer(worker, handle)
 
-    async def end(self, worker: str, ending: Ending) -> str:
-        """The order waits for a worker that is away. Returns an id to `wait` for."""
+    async def end(self, worker: str, request: EndRequest) -> str:
+        """Tell a worker to end a job. The request is kept for a worker that is away. Returns an id to `wait` for."""
         name = f"{END}/{uuid.uuid4().hex}"
-        options = {"schedule_to_close_timeout": _FOR_LONG, "start_to_close_timeout": 4 * self._heartbeat}
-        await self._persist(lambda: self._start(worker, END, ending, name, options))
+        options = {"schedule_to_close_timeout": _NO_DEADLINE, "start_to_close_timeout": 4 * self._heartbeat}
+        await self._retrying(lambda: self._start(worker, END, request, name, options))
         return name
 
     async def _start(
@@ -168,11 +169,14 @@ class Cluster:
                 if error.status == RPCStatusCode.NOT_FOUND:
                     raise Unanswered from None
                 raise
-            except asyncio.CancelledError as error:  # which is how the SDK reports a call that the server cut short
-                raise error.__cause__ if isinstance(error.__cause__, RPCError) else error from None
+            except asyncio.CancelledError as error:
+                # The SDK reports a call that the server cut short as a cancellation, with the RPCError as its cause.
+                if isinstance(error.__cause__, RPCError):
+                    raise error.__cause__ from None
+                raise
 
         try:
-            return await self._persist(call)
+            return await self._retrying(call)
         except ActivityFailureError as error:
             cause = error.cause
             if not isinstance(cause, exceptions.ApplicationError) or cause.type in (DECLINED, "WorkerShutdown"):
@@ -180,7 +184,7 @@ class Cluster:
             fix = "Mend that worker, or stop it so that its jobs go elsewhere. Then run `tfdflow resume`."
             raise UserError(f"on the worker {worker}: {cause.message}", fix) from None
 
-    async def _persist[T](self, call: Callable[[], Awaitable[T]]) -> T:
+    async def _retrying[T](self, call: Callable[[], Awaitable[T]]) -> T:
         while True:
             try:
                 result = await call()
@@ -199,9 +203,13 @@ def _credentials(settings: ExecutorConfig) -> tuple[str | None, TLSConfig | bool
     api_key = None
     if settings.api_key_env and not (api_key := os.environ.get(settings.api_key_env)):
         raise UserError(f"{settings.api_key_env} is not set", "Put the Temporal API key in that variable.")
-    ca, cert, key = (
-        read_text(Path(file).expanduser()).encode() if file else None
-        for file in (settings.tls_ca, settings.tls_cert, settings.tls_key)
-    )
-    secure = settings.tls or api_key or ca or cert
-    return api_key, TLSConfig(server_root_ca_cert=ca, client_cert=cert, client_private_key=key) if secure else False
+    ca = _read_pem(settings.tls_ca)
+    cert = _read_pem(settings.tls_cert)
+    key = _read_pem(settings.tls_key)
+    if settings.tls or api_key or ca or cert:
+        return api_key, TLSConfig(server_root_ca_cert=ca, client_cert=cert, client_private_key=key)
+    return api_key, False
+
+
+def _read_pem(file: str | None) -> bytes | None:
+    return read_text(Path(file).expanduser()).encode() if file else None

@@ -10,8 +10,12 @@ from tfdflow.jobs.secrets import Secrets
 from tfdflow.model.base import Data
 from tfdflow.model.jobs import Job, Outcome
 
-HELLO, RUN, END, READ = "tfdflow.hello", "tfdflow.run", "tfdflow.end", "tfdflow.read"
-"""The activities."""
+# The names of the activities.
+HELLO = "tfdflow.hello"
+RUN = "tfdflow.run"
+END = "tfdflow.end"
+READ = "tfdflow.read"
+
 DECLINED = "Declined"
 """The type of the error with which a worker sends a job elsewhere."""
 DEFAULT_LABEL = "default"
@@ -19,7 +23,7 @@ MAX_BYTES = 1_500_000
 OutputName = Annotated[str, Field(pattern=r"^[a-z]+(-\d+)?\.(out|err|kind)$")]
 
 
-class Card(Data):
+class WorkerInfo(Data):
     """A worker's answer to HELLO. Every version must be able to read it."""
 
     name: str
@@ -28,39 +32,41 @@ class Card(Data):
     slots: int
 
 
-class Order(Data):
+class JobRequest(Data):
     version: str
     job: Job
-    """With its placement's id."""
+    """Its id is that of its placement on this worker."""
     brings: str
     """The ref that holds the job's commits."""
     returns: str
     """The ref for the commit that it makes."""
 
 
-class Report(Data):
+class JobReport(Data):
     outcome: Outcome
-    """Without `changed`, which the commit tells."""
+    """Its `changed` is left empty to keep the message small. The coordinator reads that from the commit."""
     tails: dict[OutputName, str] = {}
+    """The end of each output file."""
     whole: bool = True
     """Whether the tails are all of the output."""
     leaving: bool = False
     """The worker takes no more jobs."""
 
 
-class Ending(Data):
+class EndRequest(Data):
     job: str
     discard: str | None = None
     """Given when nobody will ask for the outcome: the ref to which it may have been pushed."""
 
 
-class Reading(Data):
+class ReadRequest(Data):
     job: str
     file: OutputName | None = None
+    """None asks only for the sizes of the files."""
     offset: int = 0
 
 
-class Piece(Data):
+class OutputChunk(Data):
     sizes: dict[OutputName, int]
     data: str = ""
     """In base 64."""

@@ -19,7 +19,7 @@ class Placement:
 
     @property
     def id(self) -> str:
-        """What Temporal and the worker call the job. Nothing of an earlier placement can pass for this one's."""
+        """What Temporal and the worker call the job. A late result from an earlier worker has another id."""
         return f"{self.job}~{self.number}"
 
     def save(self, sidecar: Sidecar) -> None:

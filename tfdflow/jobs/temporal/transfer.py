@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
+from tfdflow.model.backoff import backoff
 from tfdflow.model.jobs import Job
 from tfdflow.repo import lfs
 from tfdflow.repo.clone import NETWORK_SECONDS, Clone
 from tfdflow.repo.git import GitError
 
 NAMESPACE = "refs/tfdflow/jobs"
-_PAUSES = (0.5, 2)
+_ATTEMPTS = 3
 _REFS_PER_PUSH = 200
 
 
@@ -22,27 +23,29 @@ def project_of(url: str) -> str:
 
 
 def ref_of(job: str, leaf: str = "") -> str:
-    """A task's id may hold characters that a ref cannot."""
+    """The job's id is hashed, because a task's id may hold characters that a ref cannot."""
     return f"{NAMESPACE}/{job.partition('/')[0]}/{hashlib.sha256(job.encode()).hexdigest()[:16]}/{leaf}"
 
 
-class Courier:
-    """Its methods block."""
+class CommitTransfer:
+    """Pushes commits to the remote and fetches them from it. Every method blocks."""
 
     def __init__(self, clone: Clone, url: str) -> None:
-        self._clone, self._url = clone, url
+        self._clone = clone
+        self._url = url
         self._last_sent = ""
 
     def send_inputs(self, job: Job, ref: str) -> None:
         """The ends of a diff need not be among the commit's ancestors, so one more commit ties them together."""
-        commit, clone = job.commit, self._clone
+        commit = job.commit
+        clone = self._clone
         if others := {end for diff in job.diffs.values() for end in (diff.old, diff.new)} - {commit}:
             commit = clone.commit(clone.tree(commit), commit, *sorted(others), message="Carry a job's commits")
         self.send(commit, ref, since=self._last_sent)
         self._last_sent = job.commit
 
     def send(self, commit: str, ref: str, since: str) -> None:
-        """The remote has the LFS objects of `since` already."""
+        """`since` is a commit whose LFS objects the remote has already."""
 
         def push() -> None:
             if words := self._clone.push_lfs(self._url, commit, ref, since):
@@ -55,7 +58,7 @@ class Courier:
         return _retrying(lambda: self._clone.fetch(self._url, ref))
 
     def receive_lfs(self, commit: str) -> None:
-        """A checkout would fetch them, but the coordinator lands a commit without one."""
+        """Fetch a commit's LFS objects. A checkout would do so, but the coordinator lands commits without one."""
         git = self._clone.git
         if (self._clone.sidecar.clone / lfs.STORE).exists() or b"=lfs" in (git.read(commit, ".gitattributes") or b""):
             _retrying(lambda: git("lfs", "fetch", self._url, commit, seconds=NETWORK_SECONDS))
@@ -74,8 +77,8 @@ class Courier:
 
 
 def _retrying[T](transfer: Callable[[], T]) -> T:
-    for pause in _PAUSES:
+    for failures in range(1, _ATTEMPTS):
         with suppress(GitError):
             return transfer()
-        time.sleep(pause)
+        time.sleep(backoff(failures, first=1, longest=2))
     return transfer()

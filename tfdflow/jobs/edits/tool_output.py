@@ -26,7 +26,7 @@ MOST_WRITTEN_BY_HAND = 50
 """More ignored files than this in one call are a build's output."""
 
 
-def litter_among(added: Collection[str]) -> dict[str, str]:
+def made_by_tools(added: Collection[str]) -> dict[str, str]:
     """Each path that a tool left, with the file or the outermost folder that shows it. A folder ends in a slash."""
     marked = {posixpath.dirname(path) for path in added if posixpath.basename(path) in MARKS_OF_A_TOOL_FOLDER}
     found = {}
@@ -47,7 +47,7 @@ def is_a_tool_folder(name: str) -> bool:
 
 
 def is_output(folder: str, planned: Sequence[str]) -> bool:
-    """Whether an ignored folder is one that builds write to, and that neither `src` nor the plan claims."""
+    """Whether an ignored folder holds build output. Under `src`, or if the plan names it, a usual name is no proof."""
     parts = folder.split("/")
     if is_a_tool_folder(parts[-1]):
         return True
@@ -60,7 +60,7 @@ def named_by(planned: Iterable[str]) -> set[str]:
     return {glob.removeprefix("./").lstrip("/") for glob in planned}
 
 
-def source_among(ignored: Collection[str], tracked: Iterable[str], planned: Sequence[str]) -> list[str]:
+def likely_source(ignored: Collection[str], tracked: Iterable[str], planned: Sequence[str]) -> list[str]:
     """The ignored files that a person would take for part of the work."""
     names = {posixpath.basename(path) for path in tracked}
 
