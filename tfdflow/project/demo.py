@@ -25,7 +25,8 @@ def make_project(folder: Path | None) -> Path:
         del os.environ[name]
     os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1", XDG_CONFIG_HOME=str(folder))
 
-    source, repo = bundled("sidecar_templates") / "demo", folder / "postfacts"
+    source = bundled("sidecar_templates") / "demo"
+    repo = folder / "postfacts"
     shutil.copytree(source / "project", repo, copy_function=shutil.copyfile)
     config = {
         "gates": [GATE],

@@ -38,7 +38,7 @@ _INSTEAD = {
 
 
 class _File(Data):
-    """Keys that are not declared have no counterpart."""
+    """Any key that a subclass does not declare has no counterpart in tfdflow, and is reported."""
 
     model_config = ConfigDict(extra="allow", alias_generator=to_camel)
 
@@ -82,7 +82,8 @@ class _Runtime(_File):
 
 def convert(sidecar: Path) -> tuple[dict[str, Any], list[str]]:
     """The settings, and a line for each thing that has no counterpart."""
-    args, runtime = _read(_Args, sidecar / "args.json"), _read(_Runtime, sidecar / "odw.config.json")
+    args = _read(_Args, sidecar / "args.json")
+    runtime = _read(_Runtime, sidecar / "odw.config.json")
     left = _unconverted("args.json: ", args) + _unconverted("odw.config.json: ", runtime)
     agents = _given({name: _agent(name, adapter, left) for name, adapter in runtime.adapters.items()})
     docs = args.design_docs.split(",") if isinstance(args.design_docs, str) else args.design_docs
@@ -113,6 +114,7 @@ def _read[F: _File](model: type[F], file: Path) -> F:
 
 
 def _given(table: dict[str, Any]) -> dict[str, Any]:
+    """The table without its empty values."""
     return {key: value for key, value in table.items() if value}
 
 
@@ -124,15 +126,22 @@ def _unconverted(prefix: str, file: _File) -> list[str]:
 
 
 def _agent(name: str, adapter: _Adapter, left: list[str]) -> dict[str, Any]:
-    place, line = f"odw.config.json: adapters.{name}", " ".join(adapter.command)
+    place = f"odw.config.json: adapters.{name}"
+    line = " ".join(adapter.command)
     left += _unconverted(f"{place}.", adapter)
     program = adapter.command[0]
     if (kind := Path(program).name) in get_args(BuiltInAgent):
         left.append(f"{place}.command (only its model and effort are kept: tfdflow sets the flags and the sandbox)")
         model = re.search(r" (?:--model|-m)[ =](\w\S*)", line)
         effort = re.search(r" (?:model_reasoning_effort=|--effort[ =])\W?(\w+)", line)
-        found = {"command": program != kind and [program], "model": model and model[1], "effort": effort and effort[1]}
-        return _given({"kind": kind, **found, "env": adapter.env})
+        settings: dict[str, Any] = {"kind": kind}
+        if program != kind:
+            settings["command"] = [program]
+        if model:
+            settings["model"] = model[1]
+        if effort:
+            settings["effort"] = effort[1]
+        return _given(settings | {"env": adapter.env})
     if adapter.stdin != "{prompt}" or re.search(r"\{(?!workspace\})\w+\}", line):
         left.append(f"{place} (a command agent must read its prompt on stdin)")
         return {}

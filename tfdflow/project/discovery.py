@@ -69,8 +69,11 @@ def _named(globs: tuple[str, ...], project: Project) -> list[str]:
 def _roadmap(project: Project) -> str | None:
     """The likeliest file with an open task, else the likeliest with any."""
     candidates = _named(_ROADMAPS, project)
-    boxes = rb"\[ \]", rb"\[[xX]\]"
-    return next((path for box in boxes for path in candidates if re.search(box, _start(project.root / path))), None)
+    for checkbox in rb"\[ \]", rb"\[[xX]\]":
+        for path in candidates:
+            if re.search(checkbox, _start(project.root / path)):
+                return path
+    return None
 
 
 def _start(path: Path) -> bytes:
@@ -80,8 +83,10 @@ def _start(path: Path) -> bytes:
 
 def _design_docs(project: Project, roadmap: str | None) -> list[str]:
     # spec-kit and Kiro keep a feature's design beside its tasks.
-    folder = roadmap.removesuffix("tasks.md") if roadmap and roadmap.endswith("/tasks.md") else None
-    beside = [f"{folder}{name}.md" for name in ("spec", "plan", "requirements", "design") if folder]
+    beside = []
+    if roadmap and roadmap.endswith("/tasks.md"):
+        folder = roadmap.removesuffix("tasks.md")
+        beside = [f"{folder}{name}.md" for name in ("spec", "plan", "requirements", "design")]
     folders = [name for name in _ADR_FOLDERS if (project.root / name).is_dir()]
     found = dict.fromkeys([*filter(project.has, beside), *folders, *_named(_DESIGN_DOCS, project)])
     return [path for path in found if path != roadmap][:_MAX_DOCS]

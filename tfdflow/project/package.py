@@ -41,9 +41,10 @@ def seen_from_the_root(config: Config, folder: str) -> Config:
 
 
 def other_roadmaps(checkout: Checkout) -> Iterator[Path]:
-    """Those of the repository's other projects, where a builder's tick would keep a task from ever being built."""
+    """The roadmaps of the repository's other projects. A task that a builder ticked there would never be built."""
     for file in checkout.git.fields("ls-files", "-z", "--", f":(glob)**/{CONFIG_FILE}"):
-        folder, settings = (checkout.root / file).parent, {}
+        folder = (checkout.root / file).parent
+        settings = {}
         if folder == checkout.project:
             continue
         with suppress(UserError):  # its own runs will say what is wrong with it

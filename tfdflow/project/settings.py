@@ -13,15 +13,16 @@ from tfdflow.project.sparse import with_sparse_settings
 from tfdflow.project.team_file import read_team_file
 from tfdflow.sidecar.files import read_text
 
-Settings = dict[str, Any]
+type Settings = dict[str, Any]
 
 
 def load_config(repo: Path, file: Path | None = None) -> Config:
     """`repo` is the project's folder. Without any project file, what `init` would find stands in for one."""
     own = with_sparse_settings(repo)
-    # Each source is validated as it joins those known to be sound, so an error is always its own.
+    # Each file is validated on top of those that have passed already, so an error names the file that caused it.
     user = _read_over({}, user_config_file()) if user_config_file().exists() else {}
-    file = file or (own / CONFIG_FILE if (own / CONFIG_FILE).exists() else None)
+    if not file and (own / CONFIG_FILE).exists():
+        file = own / CONFIG_FILE
     project = _read_over(user, file) if file else discover(repo)
     team = read_team_file(own)
     return validated(Config, merged(user | team.settings, project), str(repo / TEAM_FILE), team.line_of)
@@ -39,7 +40,7 @@ def user_config_file() -> Path:
 def merged(lower: Settings, upper: Settings) -> Settings:
     result = lower | upper
     for key, value in upper.items():
-        # A binding that names its agent stands alone: another agent's model would not suit it.
+        # A role that names its agent replaces the lower setting whole, whose model may be another agent's.
         if isinstance(value, dict) and isinstance(lower.get(key), dict) and "agent" not in value:
             result[key] = merged(lower[key], value)
     return result

@@ -1,4 +1,4 @@
-"""A project's settings bind even where a sparse checkout leaves them off the disk."""
+"""A project's settings apply even where a sparse checkout leaves them off the disk."""
 
 import atexit
 import shutil
@@ -15,7 +15,9 @@ def with_sparse_settings(project: Path) -> Path:
     """The project's folder or, if some of its settings are only in git, a temporary one that holds them all."""
     git = Git(project)
     listing = (git.ask("ls-files", "-t", "-z", "--", *SETTINGS) or "").split("\0")
-    if not (absent := [entry[2:] for entry in listing if entry[:1] == "S" and not (project / entry[2:]).exists()]):
+    skipped = [entry.removeprefix("S ") for entry in listing if entry.startswith("S ")]  # git's tag for skip-worktree
+    absent = [path for path in skipped if not (project / path).exists()]
+    if not absent:
         return project
     folder = Path(tempfile.mkdtemp(prefix="tfdflow-settings-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)

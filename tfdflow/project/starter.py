@@ -16,7 +16,8 @@ from tfdflow.project.discovery import discover, protected_paths, read_project
 from tfdflow.project.team_file import read_team_file
 from tfdflow.sidecar.files import bundled, read_text, write_atomically
 
-SKILL_FILES = (".claude/skills/tfdflow/SKILL.md", ".agents/skills/tfdflow/SKILL.md")  # Claude Code's, Codex's
+SKILL_FILES = (".claude/skills/tfdflow/SKILL.md", ".agents/skills/tfdflow/SKILL.md")
+"""Where Claude Code and Codex look for a skill."""
 _ADVICE = {
     "roadmap": "No roadmap with checkbox tasks: set `roadmap`, or use `tfdflow run --goal TEXT`.",
     "gates": "No test or lint command: set `gates`, since they decide what may land.",
@@ -25,7 +26,9 @@ _ADVICE = {
 
 
 @dataclass
-class Started:
+class InitResult:
+    """What `init` wrote and found."""
+
     written: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     agents: list[str] = field(default_factory=list)
@@ -33,37 +36,39 @@ class Started:
     not_converted: list[str] = field(default_factory=list)
 
 
-def initialise(repo: Path, *, force: bool = False, df12: Path | None = None, skill: bool = False) -> Started:
+def initialise(repo: Path, *, force: bool = False, df12: Path | None = None, skill: bool = False) -> InitResult:
     """Writes nothing unless it can write everything. `skill` alone leaves an existing config as it is."""
-    started, files = Started(agents=installed()), {}
+    result = InitResult(agents=installed())
+    files = {}
     if skill:
         files = dict.fromkeys(SKILL_FILES, read_text(bundled("sidecar_templates") / "skill" / "SKILL.md"))
-    if df12 or not (skill and (repo / CONFIG_FILE).exists()):
-        started.settings = discover(repo)
+    only_the_skill = skill and not df12 and (repo / CONFIG_FILE).exists()
+    if not only_the_skill:
+        result.settings = discover(repo)
         if df12:
-            converted, started.not_converted = convert(df12)
-            started.settings |= converted | {"protected": protected_paths(read_project(repo), converted["gates"])}
+            converted, result.not_converted = convert(df12)
+            result.settings |= converted | {"protected": protected_paths(read_project(repo), converted["gates"])}
         team_gates = read_team_file(repo).settings.get("gates")
-        found = {"gates": team_gates, "agents": started.agents} | started.settings
-        started.missing = [advice for key, advice in _ADVICE.items() if not found.get(key)]
-        files[CONFIG_FILE] = _render(started, team_gates=bool(team_gates))
+        found = {"gates": team_gates, "agents": result.agents} | result.settings
+        result.missing = [advice for key, advice in _ADVICE.items() if not found.get(key)]
+        files[CONFIG_FILE] = _render(result, team_gates=bool(team_gates))
     for name, text in files.items():
         if (repo / name).exists() and not force and (repo / name).read_bytes() != text.encode():
             raise UserError(f"{repo / name} already exists", "Edit it, or replace it with --force.")
     for name, text in files.items():
         (repo / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(repo / name, text)
-    started.written = sorted(files)
-    return started
+    result.written = sorted(files)
+    return result
 
 
-def _render(started: Started, team_gates: bool) -> str:
+def _render(result: InitResult, team_gates: bool) -> str:
     def setting(key: str, example: Any) -> str:
-        return _assignment(key, started.settings[key]) if key in started.settings else f"# {_assignment(key, example)}"
+        return _assignment(key, result.settings[key]) if key in result.settings else f"# {_assignment(key, example)}"
 
     template = jinja2.Template(read_text(bundled("sidecar_templates") / "tfdflow.toml.jinja"), trim_blocks=True)
-    tables = tomlkit.dumps({key: value for key, value in started.settings.items() if isinstance(value, dict)})
-    return str(template.render(setting=setting, tables=tables.strip(), agents=started.agents, team_gates=team_gates))
+    tables = tomlkit.dumps({key: value for key, value in result.settings.items() if isinstance(value, dict)})
+    return str(template.render(setting=setting, tables=tables.strip(), agents=result.agents, team_gates=team_gates))
 
 
 def _assignment(key: str, value: str | list[str]) -> str:

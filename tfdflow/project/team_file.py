@@ -22,8 +22,9 @@ class ClaudeTeamFile:
     review_mode: str | None = None
 
     def add(self, key: str, value: Any, line: int) -> None:
-        self.lines[key, len(self.settings.setdefault(key, []))] = line
-        self.settings[key].append(value)
+        values = self.settings.setdefault(key, [])
+        self.lines[key, len(values)] = line
+        values.append(value)
 
     def line_of(self, location: Location) -> int:
         return self.lines.get(tuple(location[:2]), 1)
@@ -34,7 +35,9 @@ def read_team_file(repo: Path) -> ClaudeTeamFile:
     if not (repo / TEAM_FILE).is_file():
         return team
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), read_text(repo / TEAM_FILE))
-    section, fenced, continued = "", False, ""
+    section = ""
+    fenced = False
+    continued = ""  # the start of a command whose line ended in a backslash
     for number, line in enumerate(text.splitlines(), 1):
         bullet = _BULLET.match(line)
         entry = continued + (bullet[1] if bullet else line).strip()
@@ -44,7 +47,8 @@ def read_team_file(repo: Path) -> ClaudeTeamFile:
         elif fenced and entry.endswith("\\"):
             continued = entry[:-1]
         elif entry.startswith("#"):
-            section = section if fenced or entry.startswith("###") else entry.lower()
+            if not fenced and not entry.startswith("###"):
+                section = entry.lower()
         elif not entry or _PLACEHOLDER.search(entry):
             continue
         elif "routing" in section and bullet and (route := _route(entry)):

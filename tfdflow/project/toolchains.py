@@ -12,10 +12,12 @@ from tfdflow.model.json_text import read_json
 from tfdflow.sidecar.files import read_text
 
 # Task names, cheapest first, as Makefiles, justfiles and package.json use them.
-_CHECKS = ("check-fmt", "fmt-check", "format-check", "format:check", "lint", "typecheck", "type-check", "check", "test")
+_STATIC_CHECKS = ("check-fmt", "fmt-check", "format-check", "format:check", "lint", "typecheck", "type-check")
+_CHECKS = (*_STATIC_CHECKS, "check", "test")
 _FORMATS = ("fmt", "format")
 _TEST_EXTRAS = ("dev", "test", "tests", "testing")
-# Any other environment may hold an editable install of the user's checkout, and the gates would test that.
+# Each worktree gets its own environment. A shared one may hold an editable install of the user's checkout,
+# and the gates would test that.
 _OWN_VENV = "python3 -m venv .venv && echo '*' > .venv/.gitignore"
 _ONE_COMMAND = {
     "build.gradle": "gradle check",
@@ -54,7 +56,7 @@ def find_commands(project: Project) -> Commands:
     prefix = 'PATH="$PWD/.venv/bin:$PATH" ' if python.setup else ""
     found = [python, _node(project), _compiled(project)]
     gates = [prefix + gate for gate in runner.gates]
-    if all(gate.split()[-1] in _CHECKS[:-2] for gate in gates):  # none of them runs the tests
+    if all(gate.split()[-1] in _STATIC_CHECKS for gate in gates):  # none of them runs the tests
         gates += [gate for commands in found for gate in commands.gates]
     return Commands(
         gates=gates,
@@ -69,7 +71,8 @@ def _task_runner(project: Project) -> tuple[Commands, str]:
         rules = re.findall(r"(?m)^@?([\w-]+)(?: [^:=\n]*(?:=['\"][^:\n]*)?)?:(?!:?=)([^#\n]*)", script)
         needs = {target: prerequisites.split() for target, prerequisites in rules}
         chosen = [name for name in _CHECKS if name in needs]
-        chosen += [name for name in ("ci", "all") if "test" in needs.get(name, ())][:1]
+        if umbrella := next((name for name in ("ci", "all") if "test" in needs.get(name, ())), None):
+            chosen.append(umbrella)
         if chosen:
             covered = {prerequisite for name in chosen for prerequisite in needs[name]}
             gates = [f"{program} {name}" for name in chosen if name not in covered]
@@ -91,9 +94,14 @@ def _node(project: Project) -> Commands:
         setup = ["npm install --no-package-lock"]
     run = f"{setup[0].split()[0] if setup else 'npm'} run"
     usable = {name for name, text in scripts.items() if not re.search(r"no test specified|--watch(?!\w*=false)", text)}
+    gates = []
+    for name in _CHECKS:
+        if name == "test" and name in usable:
+            gates.append(f"CI=true {run} test")  # without CI, some test runners wait for a key press
+        elif name in usable:
+            gates.append(f"{run} {name}")
     return Commands(
-        # Without CI, some test runners wait for a key press.
-        gates=[f"{'CI=true ' * (name == 'test')}{run} {name}" for name in _CHECKS if name in usable],
+        gates=gates,
         setup=setup,
         format=[f"{run} {name}" for name in _FORMATS if name in usable and "--check" not in scripts[name]][:1],
     )
@@ -118,15 +126,21 @@ def _python(project: Project) -> Commands:
     with_groups = "".join(f" --group {name}" for name in groups)
     if project.has("uv.lock"):
         setup = [f"uv sync{with_extras}{with_groups}"]
-        setup += ["uv pip install --python .venv pytest"] if tests and not django and "pytest" not in tools else []
+        if tests and not django and "pytest" not in tools:
+            setup.append("uv pip install --python .venv pytest")
     elif project.has("poetry.lock"):
         setup = [_OWN_VENV, f". .venv/bin/activate && poetry install{with_extras.replace('--extra', '--extras')}"]
     else:
         wanted = [f"-r {name}" for name in requirements]
-        wanted += [f"-e '.[{','.join(extras)}]'" if extras else "-e ."] if installable else []
-        setup = [_OWN_VENV, f".venv/bin/pip install -q {' '.join(wanted)}{with_groups}{'' if django else ' pytest'}"]
+        if installable:
+            wanted.append(f"-e '.[{','.join(extras)}]'" if extras else "-e .")
+        wanted += [f"--group {name}" for name in groups]
+        if not django:
+            wanted.append("pytest")
+        setup = [_OWN_VENV]
         if groups:  # the pip that comes with Python may be too old for --group
-            setup.insert(1, ".venv/bin/pip install -q --upgrade pip")
+            setup.append(".venv/bin/pip install -q --upgrade pip")
+        setup.append(f".venv/bin/pip install -q {' '.join(wanted)}")
 
     commands = Commands(setup=setup)
     if "ruff" in tools:

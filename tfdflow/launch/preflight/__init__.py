@@ -20,14 +20,19 @@ __all__ = ["Check", "Probes", "check_git", "check_launch", "examine", "unseen_wo
 
 def examine(site: Site, settings: RunSettings, probes: Probes) -> list[Check]:
     """The free checks run side by side. A probe costs a call, so it waits until none of them has failed."""
-    here = not settings.config.executor.temporal
+    uses_workers = bool(settings.config.executor.temporal)
     free = [check_commits, check_pushing, check_disk, check_hooks, check_caps]
-    free += [check_tools, check_imports, check_agents] if here else []
+    if not uses_workers:
+        free += [check_tools, check_imports, check_agents]
+    checks: list[Check] = []
     with ThreadPoolExecutor(len(free)) as threads:
-        checks = [check for found in threads.map(lambda look: look(site, settings), free) for check in found]
-    if not here:
-        return [*checks, Check("workers", "ok", "jobs run on workers, so agents and tools were not looked for here")]
-    return checks if _failures(checks) else checks + probes.check(site, settings)
+        for found in threads.map(lambda check: check(site, settings), free):
+            checks += found
+    if uses_workers:
+        checks.append(Check("workers", "ok", "jobs run on workers, so agents and tools were not looked for here"))
+    elif not _failures(checks):
+        checks += probes.check(site, settings)
+    return checks
 
 
 def check_launch(site: Site, settings: RunSettings, tell: Callable[[str], None] = lambda _: None) -> list[str]:
@@ -38,7 +43,8 @@ def check_launch(site: Site, settings: RunSettings, tell: Callable[[str], None] 
     warnings = [f"Warning: {check}" for check in checks if check.status == "warning"]
     for warning in warnings:
         tell(warning)
-    return ["\n".join(["preflight passed", *(str(check) for check in checks if check.status == "ok")]), *warnings]
+    passed = [str(check) for check in checks if check.status == "ok"]
+    return ["\n".join(["preflight passed", *passed]), *warnings]
 
 
 def _failures(checks: list[Check]) -> list[Check]:

@@ -14,19 +14,22 @@ from tfdflow.model.run_settings import RunSettings
 from tfdflow.model.workflow import OPERATOR
 from tfdflow.rules.agents import binding_for
 
-_COUNTED_BY = {"max_cost": ("claude",), "max_tokens": get_args(BuiltInAgent)}
-"""The kinds of agent that always report the figure."""
+_COUNTED_BY = frozendict(max_cost=("claude",), max_tokens=get_args(BuiltInAgent))
+"""For each cap, the kinds of agent that always report its figure."""
 
 
 @dataclass(frozen=True)
 class Use:
+    """A role or a route that the run may call, and whether it edits files."""
+
     binding: Binding
     writes: bool
 
 
 def uses(settings: RunSettings) -> list[Use]:
     """A run that builds nothing, such as a review, never starts the other workflows' builders either."""
-    config, builds = settings.config, bool(settings.workflows[settings.workflow].builders)
+    config = settings.config
+    builds = bool(settings.workflows[settings.workflow].builders)
     nodes = [node for workflow in settings.workflows.values() for node in workflow.nodes.values()]
     found = [
         Use(binding_for(config, node.role, node.phase), node.phase == "implement")
@@ -38,7 +41,7 @@ def uses(settings: RunSettings) -> list[Use]:
 
 
 def check_caps(site: Site, settings: RunSettings) -> list[Check]:
-    """An unknown figure is not zero, but neither can it reach a cap."""
+    """Warns of a cap on cost or tokens that may never be reached, because an agent does not report them."""
     config = settings.config
     names = dict.fromkeys(name for use in uses(settings) for name in use.binding.agent)
     checks = []
@@ -50,7 +53,8 @@ def check_caps(site: Site, settings: RunSettings) -> list[Check]:
 
 
 def check_agents(site: Site, settings: RunSettings) -> list[Check]:
-    config, needed = settings.config, uses(settings)
+    config = settings.config
+    needed = uses(settings)
     env = job_environment(config.pass_env)
     names = list(dict.fromkeys(name for use in needed for name in use.binding.agent))
     builders = {name for use in needed if use.writes for name in use.binding.agent}
@@ -62,16 +66,17 @@ def check_agents(site: Site, settings: RunSettings) -> list[Check]:
         versions = threads.map(lambda name: registry.version(config.agent(name), env), names)
         faults = dict(zip(names, threads.map(faults_of, names), strict=True))
     faulty = {name for name in names if faults[name]}
-    return [
-        check
-        for name, version in zip(names, versions, strict=True)
-        for check in [unusable(name, fault, needed, faulty) for fault in faults[name]]
-        or [Check(f"agent {name}", "ok", version)]
-    ]
+    checks = []
+    for name, version in zip(names, versions, strict=True):
+        if name in faulty:
+            checks += [unusable(name, fault, needed, faulty) for fault in faults[name]]
+        else:
+            checks.append(Check(f"agent {name}", "ok", version))
+    return checks
 
 
 def unusable(name: str, fault: Fault, needed: list[Use], faulty: set[str]) -> Check:
-    """It stops the launch only if some role is left with no agent."""
+    """An unusable agent stops the launch only if some role is left with no agent."""
     if any(name in use.binding.agent and faulty.issuperset(use.binding.agent) for use in needed):
         return Check(f"agent {name}", "failed", fault.text, fault.fix)
     return Check(f"agent {name}", "warning", f"{fault.text}; the other agents of its roles take its calls", fault.fix)

@@ -23,9 +23,8 @@ def diagnose(request: RunRequest, tell: Callable[[str], None], *, probe_everyone
         except UserError as error:
             return [Check("project", "failed", error.cause, error.fix)]
         site = launch.site
-        checks.insert(
-            0, Check("project", "ok", f"{site.checkout.project}, with the workflow {launch.settings.workflow}")
-        )
+        found = f"{site.checkout.project}, with the workflow {launch.settings.workflow}"
+        checks.insert(0, Check("project", "ok", found))
         checks += [Check("project", "warning", notice) for notice in launch.notices]
         checks.append(check_worktrees(site))
         probes = Probes(cache(lambda: open_clone(site.checkout)), tell, everyone=probe_everyone)

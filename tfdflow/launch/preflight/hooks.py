@@ -20,6 +20,7 @@ _MANAGERS = {
 _RECIPES = {"make": "Makefile", "just": "justfile", "tox": "tox.ini", "nox": "noxfile.py"}
 _RECIPES |= dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
 _NO_CHECK = re.compile(r"$|#|set |\. |exit 0|.*git[ -]lfs")
+"""A line of a hook that checks nothing, so that no gate needs to repeat it."""
 
 
 def check_hooks(site: Site, settings: RunSettings) -> list[Check]:
@@ -29,19 +30,20 @@ def check_hooks(site: Site, settings: RunSettings) -> list[Check]:
         hooks = [folder.parent / name for name in _HOOKS]
     else:
         hooks = [folder / name for name in _HOOKS if os.access(folder / name, os.X_OK)]
-    hooks = [hook for hook in hooks if hook.is_file() and settings.lands]
-    gated = _what_gates_run(site) if hooks else ""
+    hooks = [hook for hook in hooks if hook.is_file()]
+    if not hooks or not settings.lands:
+        return [Check("hooks", "ok", "no commit hooks")]
+    gated = _what_gates_run(site)
     checks = []
     for hook in hooks:
         shown = os.path.relpath(hook, root)
         if not _is_covered(hook, shown, gated):
-            fix = (
-                "A landing's subject is its task's title, so write titles that the hook would accept."
-                if hook.name == "commit-msg"
-                else "Add what it runs to `gates`."
-            )
+            if hook.name == "commit-msg":
+                fix = "A landing's subject is its task's title, so write titles that the hook would accept."
+            else:
+                fix = "Add what it runs to `gates`."
             checks.append(Check("hooks", "warning", f"tfdflow runs no hooks, and no gate covers {shown}", fix))
-    return checks or [Check("hooks", "ok", "the gates cover your commit hooks" if hooks else "no commit hooks")]
+    return checks or [Check("hooks", "ok", "the gates cover your commit hooks")]
 
 
 def _what_gates_run(site: Site) -> str:

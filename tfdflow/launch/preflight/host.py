@@ -42,7 +42,7 @@ def check_pushing(site: Site, settings: RunSettings) -> list[Check]:
     target = site.target
     if not isinstance(target, PushTarget) or not settings.lands:
         return [Check("push", "ok", "nothing is pushed")]
-    # To a branch that does not exist, so that only access can be the reason for a refusal.
+    # The dry run names a branch that does not exist, so that only access can be the reason for a refusal.
     if refusal := target.push(site.tip.commit, "tfdflow/preflight", "", dry_run=True):
         error = remote_error(f"cannot push to {target.remote}", refusal)
         fix = 'Get write access with a login that needs no prompt, or set land = "branch".'
@@ -67,7 +67,8 @@ def _check_forge(remote_url: str) -> Check:
 def check_disk(site: Site, settings: RunSettings) -> list[Check]:
     sidecar = Sidecar.beside(site.checkout.root).root
     free = shutil.disk_usage(sidecar if sidecar.exists() else sidecar.parent).free / 1e9
-    text, fix = f"{free:.1f} GB free for {sidecar}", "Free some space (`tfdflow gc` helps)."
+    text = f"{free:.1f} GB free for {sidecar}"
+    fix = "Free some space (`tfdflow gc` helps)."
     if free < LEAST_DISK_GB:
         return [Check("disk", "failed", text, fix)]
     if free < settings.config.limits.free_disk_gb:

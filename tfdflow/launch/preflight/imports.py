@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from tfdflow.agents.programs import ask
+from tfdflow.agents.programs import ask, is_relative_path
 from tfdflow.engine.site import Site
 from tfdflow.jobs.secrets import job_environment
 from tfdflow.launch.preflight.check import Check
@@ -30,7 +30,8 @@ for folder in filter(None, sys.path):
 
 
 def check_imports(site: Site, settings: RunSettings) -> list[Check]:
-    config, root = settings.config, site.checkout.root
+    config = settings.config
+    root = site.checkout.root
     env = job_environment(config.pass_env)
 
     def is_source(path: str) -> bool:
@@ -38,24 +39,26 @@ def check_imports(site: Site, settings: RunSettings) -> list[Check]:
         inside = path.startswith("/") and real.is_relative_to(root)
         return inside and _DEPENDENCIES.isdisjoint(real.relative_to(root).parts)
 
-    def leak(cause: str, fix: str) -> Check:
+    def warning(cause: str, fix: str) -> Check:
         return Check("imports", "warning", f"{cause}, so the gates may test your checkout and not the task's work", fix)
 
     named = re.compile(re.escape(str(root)) + r"""(?:/[^\s'":;&|]*)?(?![\w.-])""")
-    checks = [
-        leak(f"`{line}` names {root}", "Use paths that are relative to the repository's root.")
-        for line in (*config.setup, *config.gates)
-        if any(is_source(path) and "bin" not in Path(path).parts[len(root.parts) :] for path in named.findall(line))
-    ]
-    checks += [
-        leak(f"{name} points into {root}", "Unset it, and give a relative path in the gate instead.")
-        for name in _SEARCH_PATHS
-        if any(map(is_source, env.pop(name, "").split(os.pathsep)))
-    ]
-    for python in dict.fromkeys(filter(None, (_python_of(name) for line in config.gates for name in programs(line)))):
+    checks = []
+    for line in (*config.setup, *config.gates):
+        # A path into a `bin` folder, such as `.venv/bin/pytest`, names a program and not the source under test.
+        paths = [path for path in named.findall(line) if "bin" not in Path(path).parts[len(root.parts) :]]
+        if any(map(is_source, paths)):
+            checks.append(warning(f"`{line}` names {root}", "Use paths that are relative to the repository's root."))
+    for name in _SEARCH_PATHS:
+        folders = env.pop(name, "").split(os.pathsep)  # removed, or Python would report the same folders again below
+        if any(map(is_source, folders)):
+            fix = "Unset it, and give a relative path in the gate instead."
+            checks.append(warning(f"{name} points into {root}", fix))
+    pythons = [_python_of(name) for line in config.gates for name in programs(line)]
+    for python in dict.fromkeys(filter(None, pythons)):
         if folder := next(filter(is_source, ask([python, "-c", _EDITABLE_FOLDERS], env).stdout.splitlines()), None):
             fix = 'Give each worktree an environment, as with setup = ["uv sync"] and gates = ["uv run pytest"].'
-            checks.append(leak(f"{python} has {folder} installed as editable", fix))
+            checks.append(warning(f"{python} has {folder} installed as editable", fix))
     return checks or [Check("imports", "ok", "nothing was seen to lead the gates into your checkout")]
 
 
@@ -63,7 +66,7 @@ def _python_of(name: str) -> str | None:
     """The interpreter that a gate's program is, or is likely to run."""
     if name in _RUNNERS or name.endswith(".sh"):
         return shutil.which("python3") or shutil.which("python")
-    if "/" in name and not name.startswith("/"):
+    if is_relative_path(name):
         return None  # it is in the worktree
     if not (path := shutil.which(name)) or _PYTHON.fullmatch(Path(name).name):
         return path
@@ -72,5 +75,7 @@ def _python_of(name: str) -> str | None:
             start = os.fsdecode(file.readline(1000))
     except OSError:
         return None
-    words = start[2:].split() if start.startswith("#!") and Path(name).name not in ("tox", "nox", "hatch") else []
+    if not start.startswith("#!") or Path(name).name in ("tox", "nox", "hatch"):  # these make their own environments
+        return None
+    words = start[2:].split()
     return next((shutil.which(word) for word in words if _PYTHON.fullmatch(Path(word).name)), None)

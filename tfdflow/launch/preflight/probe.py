@@ -47,14 +47,18 @@ class Probes:
     """The sidecar's own clone. It is opened only if a probe is due."""
     tell: Callable[[str], None]
     everyone: bool = False
-    """Also the agents that have passed before, and command agents, which may do no more than their workflow asks."""
+    """Also probe the agents that have passed before, and command agents, which may not understand a probe's prompt."""
 
     def check(self, site: Site, settings: RunSettings) -> list[Check]:
-        config, needed = settings.config, [use for use in uses(settings) if use.writes]
+        config = settings.config
+        needed = [use for use in uses(settings) if use.writes]
+        # In reverse, so that an agent with several uses is probed with the settings of its first.
         agents = {name: cast(config, use.binding, name).agent for use in reversed(needed) for name in use.binding.agent}
-        checks, faults = [], {}
+        checks = []
+        faults = {}
         for name, agent in agents.items():
-            label, record = f"agent {name}", _record(Sidecar.beside(site.checkout.root), agent)
+            label = f"agent {name}"
+            record = _record(Sidecar.beside(site.checkout.root), agent)
             if not self.everyone and record.exists():
                 checks.append(Check(label, "ok", "it wrote in a worktree when it was last probed"))
             elif self.everyone or agent.kind != "command":
@@ -73,6 +77,7 @@ class Probes:
 
 
 def _record(sidecar: Sidecar, agent: Agent) -> Path:
+    """The file that marks a pass. Its name changes with the agent's settings and with its installed program."""
     found = shutil.which(program(agent), path=agent.env.get("PATH"))
     installed = (os.path.realpath(found), Path(found).stat().st_mtime_ns) if found else None
     facts = f"{agent.model_dump_json(exclude={'model', 'effort'})} {installed!a}"
@@ -80,7 +85,8 @@ def _record(sidecar: Sidecar, agent: Agent) -> Path:
 
 
 def _probe(clone: Clone, site: Site, agent: Agent) -> tuple[bool, Outcome, Path]:
-    word, tip = secrets.token_hex(4), site.tip.commit
+    word = secrets.token_hex(4)
+    tip = site.tip.commit
     if clone is not site.clone:
         clone.fetch(site.clone.sidecar.clone, tip)
     # The file is committed first, so that no .gitignore can hide the edit.
@@ -92,7 +98,8 @@ def _probe(clone: Clone, site: Site, agent: Agent) -> tuple[bool, Outcome, Path]
 
 
 def _job(commit: str, config: Config, agent: Agent, word: str) -> Job:
-    prompt, schema = _PROMPT.format(file=FILE, word=word), Built.model_json_schema()
+    prompt = _PROMPT.format(file=FILE, word=word)
+    schema = Built.model_json_schema()
     variables = {"PHASE": "implement", "NODE": "probe", "ROLE": "", "TASK": "probe", "ITEM": "probe", "BASE": commit}
     return Job(
         id=f"{_RUN}/{agent.kind}/{word}",
@@ -114,7 +121,8 @@ async def _run(executor: LocalExecutor, job: Job) -> Outcome:
 
 
 def _unproven(label: str, outcome: Outcome, logs: Path) -> Check:
-    fault, reply = outcome.answer.fault, outcome.answer.reply or {}
+    fault = outcome.answer.fault
+    reply = outcome.answer.reply or {}
     if fault and fault.kind in ("limit", "overload", "timeout", "interrupted"):
         return Check(label, "warning", f"it could not be probed, and will be at the next launch: {fault.text}")
     said = one_line(fault.text if fault else str(reply.get("summary", "")), 400)

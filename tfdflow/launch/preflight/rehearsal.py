@@ -11,7 +11,8 @@ _FILE = "tfdflow-rehearsal.txt"
 
 def check_worktrees(site: Site) -> Check:
     """Check the tip out, commit an edit and merge it. The site's clone must be a scratch one."""
-    clone, tip = site.clone, site.tip.commit
+    clone = site.clone
+    tip = site.tip.commit
     try:
         lfs.share_objects(site.checkout.git_folder, clone.sidecar.clone)
         # The file is committed first, so that no .gitignore can hide the edit.
