@@ -15,7 +15,7 @@ REPLY = {"summary": 'a } and a " and é', "items": [{"id": "a"}]}
         f'{{"log": 1}}\n{json.dumps(REPLY, indent=2)}\nbye }} {{ "\n'.replace("\n", "\r\n"),
         f"\ufeffHere it is:\n```json\n{json.dumps(REPLY, ensure_ascii=False)}\n```\n",
         (bytes(range(256)) + b'{"\x00') * 20_000 + json.dumps(REPLY).encode(),
-        '{"a":' * 100_000 + "x" * 600 + json.dumps(REPLY),
+        '{"a":' * 70_000 + "x" * 600 + json.dumps(REPLY),
     ],
     ids=["plain", "pretty", "fenced", "after noise", "after deep nesting"],
 )

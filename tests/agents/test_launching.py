@@ -57,6 +57,7 @@ def test_registry_hosts_come_from_the_users_settings_without_their_passwords(tmp
     (index / "config.json").write_text('{\n"dl": "https://files.example.com/crates"\n}')
     (tmp_path / ".cargo/config.toml").write_text('# index = "https://old.example.com"\n')
     env = {"HOME": str(tmp_path), "PATH": "", "UV_DEFAULT_INDEX": "https://me:secret@Wheels.example.com:8443/simple"}
+    assert not any("secret" in host for host in registry_hosts(env))
     hosts = {host for host in registry_hosts(env) if "example" in host}
     assert hosts == {"index.example.com", "files.example.com", "wheels.example.com"}
 

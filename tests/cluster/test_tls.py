@@ -1,4 +1,4 @@
-"""The development server speaks no TLS, so a relay of the test's own stands before it."""
+"""The development server speaks no TLS, so a relay of the test's own is put in front of it."""
 
 import asyncio
 import ssl

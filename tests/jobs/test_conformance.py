@@ -99,8 +99,9 @@ def rig(shop, tmp_path, monkeypatch):
 
 
 async def test_commands_run_in_order_until_one_fails(rig):
+    second = f'grep -q old {rig.file("first")} && echo "$GIVEN" >&2'
     green, red = await rig.perform(
-        rig.job("gate", "cat old.txt", 'echo "$GIVEN" >&2', variables={"GIVEN": "a $value"}),
+        rig.job("gate", f"cat old.txt > {rig.file('first')}", second, variables={"GIVEN": "a $value"}),
         rig.job("gate", "echo broken; exit 3", f"touch {rig.file('ran')}"),
     )
     assert (green.failed, green.answer.fault, green.excerpt, green.commit) == (None, None, "a $value", rig.shop.first)
@@ -134,7 +135,7 @@ async def test_a_job_sees_commits_that_only_the_sidecar_has(rig):
 async def test_gates_get_a_clean_worktree_that_is_set_up_once(rig):
     workspace = Workspace(setup=(f"echo >> {rig.file('setups')}; touch made.ignored",))
     async with rig.coordinator() as executor:
-        job = rig.job("gate", "touch litter litter.ignored; echo x > old.txt", workspace=workspace)
+        job = rig.job("gate", "touch stray stray.ignored; echo x > old.txt", workspace=workspace)
         first = await executor.run(job)
         await executor.release(job.id)
         job = rig.job("gate", "git status --short --ignored", workspace=workspace, affinity=first.worktree)

@@ -29,7 +29,8 @@ def test_a_red_command_ends_the_others_and_a_crash_repeats_none(workshop):
     assert base["tree"] == again["tree"] and base["cwd"] != again["cwd"]
     assert [call["tree"] for call in landed] == [shop.at_target("rev-parse", "{}^{tree}")] * 2
     assert "it is bad" in shop.calls(item="fix")[0]["prompt"]
-    assert not any(psutil.pid_exists(int(pid)) for pid in (shop.folder / "pids").read_text().split())
+    hung = (shop.folder / "pids").read_text().split()
+    assert hung and not any(psutil.pid_exists(int(pid)) for pid in hung)
 
 
 def test_a_gate_begun_under_other_commands_proves_nothing(workshop):

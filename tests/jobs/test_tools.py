@@ -63,6 +63,7 @@ ERRORS_BY_RULE = {"driver": {"rules": [{"id": "R1", "defaultConfiguration": {"le
 def test_only_grave_findings_block(read, form, text, verdict, findings):
     reply = read(form, text, status=1).reply
     assert (reply["verdict"], len(reply["findings"])) == (verdict, findings)
+    assert (verdict == "revise") == any(each["severity"] in ("critical", "major") for each in reply["findings"])
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ def test_tools_review_each_work_item_and_the_candidate(workshop):
 
     def tool(name, word):
         changes = 'git diff --name-only "$TFDFLOW_BASE" HEAD'
-        script = f"at={shlex.quote(str(shop.folder))}; echo $({changes}) >> $at/{name}-saw; touch litter; "
+        script = f"at={shlex.quote(str(shop.folder))}; echo $({changes}) >> $at/{name}-saw; touch stray; "
         script += f"if git grep -q {word} -- src; then cat $at/{name}-bad; else cat $at/{name}-good; fi"
         return json.dumps(script)
 
@@ -140,5 +141,6 @@ def test_a_tool_that_exits_0_without_a_review_parks_the_task(workshop):
     """)
     shop.run(status=1)
     assert shop.landed() == []
+    assert shop.statuses() == {"1.1.1": "parked"}
     assert "Please log in" in shop.notes()
     assert len(shop.calls(phase="implement")) == 1

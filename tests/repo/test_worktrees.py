@@ -51,6 +51,7 @@ def test_copied_files_arrive_and_neither_they_nor_their_secrets_are_kept(worksho
         "printf 'protocol=https\\nhost=example.invalid\\n' | git credential fill; true"
     )
     assert (outcome.changed, [held.paths for held in outcome.held_back]) == ((), [("leak.txt",)])
+    assert "MODE=development" in jobs.run("cat .env").excerpt
     logs = "".join(path.read_text() for path in shop.sidecar.glob("runs/run/jobs/*/*/*") if path.is_file())
     assert "MODEL_API_KEY=****" in logs
     for text in ("hunter2", "sk-0123", "GH_TOKEN", "SSH_AUTH_SOCK", "from-a-helper", "origin"):
@@ -61,9 +62,10 @@ def test_copied_files_arrive_and_neither_they_nor_their_secrets_are_kept(worksho
 
 def test_jobs_side_by_side_share_no_temporary_folder_and_no_port(workshop, bench):
     jobs = bench(workshop(remote=False))
-    script = "echo $TMPDIR $TFDFLOW_PORT_FIRST $TFDFLOW_PORT_LAST $(ls $TMPDIR); touch $TMPDIR/litter"
+    script = "echo $TMPDIR $TFDFLOW_PORT_FIRST $TFDFLOW_PORT_LAST $(ls $TMPDIR); touch $TMPDIR/stray"
     jobs.run(script)
     seen = [jobs.run(script, access, release=False).excerpt.split() for access in ("build", "build", "gate")]
+    assert [files for _, _, _, *files in seen] == [[], [], []]
     assert len({folder for folder, _, _ in seen}) == 3
     ports = [port for _, first, last in seen for port in range(int(first), int(last) + 1)]
     assert len(set(ports)) == len(ports) == 150
@@ -130,7 +132,7 @@ def obey(shop, outcome):
         shop.git(*shlex.split(remark.partition("checkout: git ")[2]))
 
 
-def test_edits_left_in_a_stash_are_rescued_as_patches_without_secrets_or_furniture(workshop, bench):
+def test_edits_left_in_a_stash_are_rescued_as_patches_without_secrets(workshop, bench):
     shop = workshop(remote=False, files={"kept.txt": "old-public-1\n"})
     (shop.repo / ".env").write_text('API_KEY="line-0001\nline-0002"\nDB_PASSWORD=old-public-1\n')
     for setting in ("color.ui always", "diff.noprefix true", "diff.external false"):
@@ -173,7 +175,8 @@ def test_a_job_takes_a_worktree_that_is_at_its_commit_or_else_the_longest_idle(w
 def test_a_jobs_own_git_gc_deletes_nobody_elses_work(workshop, bench):
     jobs = bench(workshop(remote=False))
     outcome = jobs.run("echo kept > work.txt")
-    jobs.run("git gc --prune=now; git prune; git repack -ad", "gate")
+    collected = jobs.run("git gc --prune=now; git prune; git repack -ad; echo ran", "gate")
+    assert collected.excerpt.endswith("ran")
     assert jobs.show(outcome, "work.txt") == "kept\n"
 
 
@@ -255,9 +258,9 @@ def test_setup_copy_and_keep_reach_into_a_submodule(workshop, bench):
     setup = f"cd vendor; touch made made.o; echo patched >> lib.txt; echo ran >> {shop.folder}/setups"
     jobs = bench(shop, setup=(setup,), copied=("*/*.env", "!vendor/prod.env"), keep=("cache/",))
     look = "cd vendor; cat lib.txt; git ls-files --others"
-    for access, litter in {"build": "", "gate": "; touch stale stale.o"}.items():
+    for access, leave_files in {"build": "", "gate": "; touch stale stale.o"}.items():
         for _ in range(2):
-            outcome = jobs.run(look + litter, access)
+            outcome = jobs.run(look + leave_files, access)
             assert (outcome.excerpt.split(), outcome.remarks) == (["one", ".env", "made", "made.o"], ())
     jobs.run("mkdir vendor/cache; touch vendor/cache/kept", "gate")
     assert "cache/kept" in jobs.run(look, "gate").excerpt
