@@ -32,7 +32,8 @@ def test_an_empty_file_is_a_new_journal_if_there_was_no_run(sidecar):
     assert runs.newest_first(Database(sidecar)) == []
 
 
-def test_an_emptied_journal_is_refused_and_its_log_is_kept(sidecar):
+@pytest.mark.parametrize("create", [False, True])
+def test_an_emptied_journal_is_refused_and_its_log_is_kept(sidecar, create):
     sidecar.create()
     sidecar.run("first").mkdir()
     (sidecar.run("first") / "charter.json").write_text("{}")
@@ -40,7 +41,7 @@ def test_an_emptied_journal_is_refused_and_its_log_is_kept(sidecar):
     log = sidecar.root / "journal.sqlite-wal"
     log.write_text("the runs")
     with pytest.raises(UserError, match="is empty, although runs have used it"):
-        Database(sidecar)
+        Database(sidecar, create=create)
     assert log.read_text() == "the runs"
 
 
