@@ -39,7 +39,7 @@ def test_a_line_that_a_person_changed_counts_as_typed(file):
 
 
 def test_a_note_that_is_added_while_the_file_is_read_is_not_taken_for_typed(database, first, file):
-    notes = ((note.task, note.text) for note in note_rows.of_run(database, "first"))
+    notes = note_rows.texts(database, "first")
     first.append(events.Noted(text="just now"))
     assert typed_lines(file, notes) == []
 

@@ -99,6 +99,8 @@ def main() -> None:
         app(prog_name="tfdflow")
     except (Exception, BaseExceptionGroup, KeyboardInterrupt) as error:
         sys.exit(report(error))
+    finally:
+        gc.freeze()  # or Python would look through every object for cycles as it exits
 
 
 def report(error: BaseException) -> int:

@@ -1,8 +1,8 @@
 """Small file operations that must be right after a crash."""
 
 import os
-import shutil
 from pathlib import Path
+lazy import shutil
 
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import decode

@@ -25,8 +25,13 @@ class LastReview(NamedTuple):
 
 
 def of_run(database: Database, run: str, *, after: int = 0) -> Iterator[NoteRow]:
-    """Oldest first. Nothing is read until the first one is asked for."""
+    """Oldest first."""
     return database.stream(NoteRow, f"{_NOTES} AND seq > ? ORDER BY seq", run, after)
+
+
+def texts(database: Database, run: str) -> Iterator[tuple[str, str]]:
+    """The task and the text of every note. Nothing is read until the first one is asked for."""
+    yield from database.sql.execute("SELECT task, note FROM events WHERE run = ? AND noteworthy", (run,))
 
 
 def latest(database: Database, run: str, most: int) -> list[NoteRow]:

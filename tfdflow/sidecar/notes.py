@@ -39,11 +39,8 @@ def typed_lines(path: Path, notes: Iterable[tuple[str, str]]) -> list[str]:
     by_the_host = {"", *_header(path).splitlines()}
     for task, text in notes:
         by_the_host.update(line.strip() for line in _entry(task, text))
-    return [
-        line.strip()
-        for line in lines
-        if line.strip() not in by_the_host and _STAMP.sub("", line).strip() not in by_the_host
-    ]
+    stripped = (line.strip() for line in lines)
+    return [line for line in stripped if line not in by_the_host and _STAMP.sub("", line).strip() not in by_the_host]
 
 
 def _header(path: Path) -> str:

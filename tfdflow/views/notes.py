@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import printable
-from tfdflow.sidecar import event_rows, note_rows, proposals, runs, tasks
+from tfdflow.sidecar import note_rows, proposals, runs, tasks
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.files import write_atomically
 from tfdflow.sidecar.notes import typed_lines
@@ -17,6 +17,7 @@ from tfdflow.views.facts import Facts
 from tfdflow.views.runs import NEEDS_THE_OPERATOR, run_facts, state_details, state_text
 from tfdflow.views.words import command
 lazy from tfdflow.model.events import Noted, NotesReviewed
+lazy from tfdflow.sidecar import event_rows
 lazy from tfdflow.sidecar.journal import Journal
 
 POLL_SECONDS = 0.2
@@ -228,8 +229,7 @@ def news(database: Database, run: str) -> Facts:
 
 def newly_typed(database: Database, run: str) -> list[str]:
     """The lines that a person has typed into the notes file, and that no review has shown."""
-    by_the_host = ((note.task, note.text) for note in note_rows.of_run(database, run))
-    typed = Counter(typed_lines(database.sidecar.notes(run), by_the_host))
+    typed = Counter(typed_lines(database.sidecar.notes(run), note_rows.texts(database, run)))
     reviewed = Counter(_reviewed_text(database, run).splitlines())
     return list((typed - reviewed).elements())
 

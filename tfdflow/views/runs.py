@@ -3,14 +3,15 @@
 import time
 
 from tfdflow.model.text import one_line
-from tfdflow.sidecar import event_rows, runs, tasks
+from tfdflow.sidecar import runs, tasks
 from tfdflow.sidecar.database import OVER, Database
-from tfdflow.sidecar.files import tail
 from tfdflow.sidecar.layout import Sidecar
 from tfdflow.sidecar.runs import RunRow
 from tfdflow.views.facts import Facts
 from tfdflow.views.spend import cost_text, total_spend
 from tfdflow.views.words import command, duration, fitted
+lazy from tfdflow.sidecar import event_rows
+lazy from tfdflow.sidecar.files import tail
 
 STATUSES = (
     "approval",

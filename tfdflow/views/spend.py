@@ -1,10 +1,11 @@
 """Where the calls and the money went. A cost that no agent reported is unknown, which is not zero."""
 
 from tfdflow.model.text import count, one_line
-from tfdflow.sidecar import event_rows, spend
+from tfdflow.sidecar import spend
 from tfdflow.sidecar.database import Database
 from tfdflow.views.facts import Facts
 from tfdflow.views.words import duration, table
+lazy from tfdflow.sidecar import event_rows
 
 _GROUPINGS: tuple[spend.Grouping, ...] = ("task", "role", "agent", "model")
 
