@@ -93,14 +93,15 @@ def _root(
 
 def main() -> None:
     gc.set_threshold(50_000)  # imports and parsing make many objects and little garbage
+    # What is imported so far need not be searched for cycles at the exit. This must come before any database is opened,
+    # since only that search closes a connection, and closing it moves SQLite's log into the journal's file.
+    gc.freeze()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # the terminal's encoding may lack a character
     try:
         app(prog_name="tfdflow")
     except (Exception, BaseExceptionGroup, KeyboardInterrupt) as error:
         sys.exit(report(error))
-    finally:
-        gc.freeze()  # or Python would look through every object for cycles as it exits
 
 
 def report(error: BaseException) -> int:
