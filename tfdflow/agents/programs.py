@@ -13,15 +13,15 @@ class Vendor:
     login: str
 
 
-VENDORS = {
-    "claude": Vendor(
+VENDORS = frozendict(
+    claude=Vendor(
         "npm install -g --allow-scripts=@anthropic-ai/claude-code @anthropic-ai/claude-code",
         "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
     ),
-    "codex": Vendor("npm install -g @openai/codex", "Run `codex login`."),
-    "copilot": Vendor("npm install -g @github/copilot", "Run `copilot login`, or set COPILOT_GITHUB_TOKEN."),
-    "gemini": Vendor("npm install -g @google/gemini-cli", "Run `gemini` and sign in, or set GEMINI_API_KEY."),
-}
+    codex=Vendor("npm install -g @openai/codex", "Run `codex login`."),
+    copilot=Vendor("npm install -g @github/copilot", "Run `copilot login`, or set COPILOT_GITHUB_TOKEN."),
+    gemini=Vendor("npm install -g @google/gemini-cli", "Run `gemini` and sign in, or set GEMINI_API_KEY."),
+)
 """By the program's name, in order of preference."""
 
 

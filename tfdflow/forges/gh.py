@@ -119,7 +119,9 @@ class Api:
         return _Response(int(status[1]), headers, body)
 
     def _failure(self, response: _Response, call: str) -> Exception:
-        status, headers, words = response.status, response.headers, _words(response.body)
+        status = response.status
+        headers = response.headers
+        words = _words(response.body)
         if status == 401:
             return self._bad_login(words)
         if status in (403, 429):

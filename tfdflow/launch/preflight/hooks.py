@@ -17,8 +17,16 @@ _MANAGERS = {
     "lefthook": ("lefthook run",),
 }
 """By a word in the hook that the manager installs: the commands that run the same checks."""
-_RECIPES = {"make": "Makefile", "just": "justfile", "tox": "tox.ini", "nox": "noxfile.py"}
-_RECIPES |= dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
+_RECIPES = frozendict(
+    make="Makefile",
+    just="justfile",
+    tox="tox.ini",
+    nox="noxfile.py",
+    npm="package.json",
+    pnpm="package.json",
+    yarn="package.json",
+)
+"""For each task runner, the file that says what it runs."""
 _NO_CHECK = re.compile(r"$|#|set |\. |exit 0|.*git[ -]lfs")
 """A line of a hook that checks nothing, so that no gate needs to repeat it."""
 
