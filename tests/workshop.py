@@ -229,9 +229,12 @@ class Workshop:
     def notes(self):
         return "".join(path.read_text() for path in sorted(self.sidecar.glob("runs/*/operator-notes.md")))
 
-    def assert_only_gated_trees_landed(self, foreign=()):
-        green = {call["tree"] for call in self.calls("end", kind="gate", green=True)}
-        for tip in set(self.at_target("reflog", "--format=%H", "{}").split()) - {self.first, *foreign}:
+    def assert_only_gated_trees_landed(self, foreign=(), green_before=()):
+        """`foreign` are commits that someone else put there. `green_before` are trees that passed before the test."""
+        green = {*green_before, *(call["tree"] for call in self.calls("end", kind="gate", green=True))}
+        tips = set(self.at_target("reflog", "--format=%H", "{}").split())
+        assert self.at_target("rev-parse", "{}") in tips, "the target keeps no reflog, so nothing would be checked"
+        for tip in tips - {self.first, *foreign}:
             assert self.at_target("rev-parse", f"{tip}^{{tree}}") in green
 
     def assert_no_call_repeated(self):
