@@ -193,11 +193,12 @@ class Week:
 
 
 def weeks():
-    return [pytest.param(seed, marks=[pytest.mark.sweep] if seed else []) for seed in range(int(os.getenv("WEEKS", 9)))]
+    """`make test` plays only the start of one."""
+    return [(0, 3), *(pytest.param(seed, 7, marks=pytest.mark.sweep) for seed in range(int(os.getenv("WEEKS", 9))))]
 
 
-@pytest.mark.parametrize("seed", weeks())
-def test_nothing_is_lost_brought_back_or_built_twice(workshop, seed):
+@pytest.mark.parametrize(("seed", "days"), weeks())
+def test_nothing_is_lost_brought_back_or_built_twice(workshop, seed, days):
     shop = workshop(gates=["true"])
     shop.workflow(SOLO)
     shop.on(phase="implement", write={}, shell="mkdir -p work; echo $PPID > work/$PPID")
@@ -205,7 +206,7 @@ def test_nothing_is_lost_brought_back_or_built_twice(workshop, seed):
     week.add_tasks()
     week.push()
     try:
-        for _ in range(7):
+        for _ in range(days):
             week.night()
             week.deeds.append("\n")
             week.day()
