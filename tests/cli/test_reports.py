@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -168,4 +169,6 @@ def test_the_quick_commands_import_nothing_heavy(tmp_path, report):
     assert done.returncode == 0, done.stderr
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "tfdflow.cli.app" in imported
-    assert not imported & {"git", "networkx", "anyio", "rich.console", "yaml", "jinja2", "tfdflow.model.events"}
+    heavy = {"git", "networkx", "anyio", "rich.console", "yaml", "jinja2", "tfdflow.model.events"}
+    assert all(map(find_spec, heavy)), "a module that has been renamed or dropped would never be seen"
+    assert not imported & heavy

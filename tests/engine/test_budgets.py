@@ -1,4 +1,4 @@
-"""Caps across restarts, and the pause after three parks."""
+"""Caps across restarts, and the stop after three parks."""
 
 import re
 
@@ -62,10 +62,13 @@ def test_a_cap_on_calls_holds_across_restarts_until_it_is_raised(workshop):
     shop.configure(limits={"max_calls": 20, "max_tasks": 1})
     shop.tfdflow("resume", "--config", shop.config_file)
     assert "limits.max_calls: 2 -> 20" in shop.notes()
+    assert shop.landed() == ["1.1.1"]
+    shop.assert_no_call_repeated()
 
 
-def test_three_tasks_parked_in_a_row_pause_the_run(workshop):
+def test_three_tasks_parked_in_a_row_keep_the_rest_from_starting(workshop):
     shop = workshop(wide(5), limits={"tasks": 1})
     shop.on(phase="plan", reply="No plan")
     assert "parked in a row" in shop.run(status=1)
-    assert len({call["task"] for call in shop.calls(phase="plan")}) < 5
+    # The fourth may take the third's place before that one's parking is recorded.
+    assert {call["task"] for call in shop.calls(phase="plan")} in (set(wide(3)), set(wide(4)))

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.workshop import REVISE, chain, plan, until, wide
+from tests.workshop import SOLO, chain, plan, wide
 
 
 def small_run(workshop, land):
@@ -87,18 +87,30 @@ def test_two_runs_share_a_graph_and_build_each_task_once(workshop):
     shop.assert_only_gated_trees_landed()
 
 
-def test_a_provider_limit_uses_no_attempt_and_holds_across_a_restart(workshop):
-    shop = workshop(agents={"other": {"command": ["true"]}})
+def test_a_provider_limit_holds_across_a_restart(workshop):
+    shop = workshop(wide(2))
     shop.configure(agents={"other": shop.config["agents"]["stand-in"]}, roles={"planner": "other"})
     shop.on(phase="implement", times=1, reply={"retry_after": 3600}, exit=75)
-    shop.on(node="code-review", times=1, reply=REVISE)
+    shop.on(task="1.1.2", phase="plan", hold="plan")
     first = shop.start()
+    shop.wait_for(task="1.1.2", phase="plan")
     shop.wait_for_output(first, "stand-in is paused")
     first.kill()
     first.wait()
+    before = shop.calls(kind="agent")
 
     second = shop.start("resume")
-    until(lambda: shop.ask("status")["live"])
+    shop.release("plan")
+    shop.wait_for_output(second, "1.1.2 plan: pass")  # so it has had the chance to start both tasks' next calls
     shop.tfdflow("stop")
     shop.finish(second, 130)
-    assert len(shop.calls(phase="implement")) == 1
+    assert shop.calls(kind="agent") == before
+
+
+def test_a_provider_limit_uses_no_attempt(workshop):
+    shop = workshop(remote=False)
+    shop.workflow(SOLO)
+    shop.on(phase="implement", times=2, write={}, exit=1)  # a third such fault would park the task
+    shop.on(phase="implement", times=1, write={}, reply={"retry_after": 0}, exit=75)
+    shop.run()
+    assert (shop.landed(), len(shop.calls(phase="implement"))) == (["1.1.1"], 4)

@@ -72,6 +72,7 @@ def test_an_endless_deadline_works_and_an_endless_cap_is_refused(workshop):
     shop = workshop(remote=False, limits=dict.fromkeys(("agent_seconds", "gate_seconds", "idle_seconds"), float("inf")))
     shop.workflow(SOLO)
     shop.run()
+    assert shop.landed() == ["1.1.1"]
     for limits in ({"max_cost": float("inf")}, {"agent_seconds": float("nan")}):
         with pytest.raises(ValueError, match=next(iter(limits))):
             Config(limits=limits)

@@ -1,5 +1,7 @@
 """Whole runs: what lands, and what is kept from landing."""
 
+import json
+
 from tests.workshop import REVISE, chain, roadmap, wide
 
 DIAMOND = {"1.1.1": [], "1.1.2": ["1.1.1"], "1.1.3": ["1.1.1"], "1.2.1": ["1.1.2", "1.1.3"]}
@@ -65,8 +67,8 @@ def test_planning_looks_ahead_and_is_reviewed_again_if_the_dependency_is_fixed(w
 def test_without_look_ahead_nothing_of_a_dependant_starts_early(workshop):
     shop = workshop(chain(2), lookahead=False)
     shop.run()
-    order = [(call["task"], call["node"]) for call in shop.calls(kind="agent")]
-    assert order.index(("1.1.2", "plan")) > order.index(("1.1.1", "expert-review"))
+    order = [(event["kind"], event.get("task")) for event in map(json.loads, shop.tfdflow("export").splitlines())]
+    assert order.index(("JobStarted", "1.1.2")) > order.index(("Landed", "1.1.1"))
 
 
 def test_a_roadmap_problem_blocks_only_its_task_until_it_is_mended(workshop):

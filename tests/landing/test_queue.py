@@ -22,9 +22,12 @@ def test_tasks_that_wait_for_the_gate_share_one_run_and_land_from_the_cache(work
     shop.wait_for_output(run, "build a: pass", 4)
     shop.release("first")
     shop.wait_for(4, node="code-review")
+    shop.on(kind="gate", hold="never")  # from here on, only a tree that has passed already can land
     shop.release("reviews")
 
     shop.finish(run)
+    assert sorted(shop.landed()) == list(wide(4))
+    assert len(shop.calls(kind="gate", tree=shop.at_target("rev-parse", "{}^{tree}"))) == 1
     stacked = [sum(path.startswith("src/") for path in call["files"]) for call in shop.calls(kind="gate")]
     assert stacked[:2] == [0, 1]
     assert 4 in stacked[2:4]
@@ -45,6 +48,7 @@ def test_work_that_is_green_alone_and_red_together_costs_one_fix_and_no_round(wo
     shop.release("reviews")
 
     shop.finish(run)
+    assert sorted(shop.landed()) == list(wide(3)), "integrate has no rounds, so using one would park the task"
     (fix,) = shop.calls(item="fix")
     assert fix["task"] != "1.1.2"
     assert "FAILED" in fix["prompt"]
@@ -93,6 +97,7 @@ def test_a_base_that_someone_else_moves_is_kept_and_when_red_blames_no_task(work
     shop.git("push", "-q")
     shop.tfdflow("resume")
     assert {"theirs.txt", "src/1.1.1/a.txt"} <= shop.files()
+    assert not shop.calls(item="fix")
     shop.assert_no_call_repeated()
     shop.assert_only_gated_trees_landed(foreign=theirs)
 
@@ -112,7 +117,7 @@ def test_a_spare_slot_checks_unfinished_work_and_the_next_builder_hears_of_it(wo
     assert not shop.calls(item="fix")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [3, *(pytest.param(seed, marks=pytest.mark.sweep) for seed in (0, 1, 2))])
 def test_any_mix_of_faults_lands_exactly_the_sound_tasks_on_gated_trees(workshop, seed):
     chance = random.Random(seed)
     tasks = list(wide(7))
@@ -124,16 +129,13 @@ def test_any_mix_of_faults_lands_exactly_the_sound_tasks_on_gated_trees(workshop
     shop.workflow(SOLO.replace("rounds: 1", "rounds: 3"))
     kinds = {task: chance.choice(["sound", "sound", "CLASH", "CLASH", "news", "news", "BROKEN"]) for task in tasks}
     for task, kind in kinds.items():
-        shop.on(
-            task=task,
-            item="work",
-            write={f"src/{task}/{kind}": ""},
-            shell="echo $TFDFLOW_TASK >> NEWS" * (kind == "news"),
-        )
+        shell = "echo $TFDFLOW_TASK >> NEWS" if kind == "news" else ""
+        shop.on(task=task, item="work", write={f"src/{task}/{kind}": ""}, shell=shell)
         shop.on(task=task, item="fix", shell=f"rm -f src/{task}/CLASH; {SETTLE}")
     sound = []
     for task in tasks:
-        sound += [task] * (kinds[task] != "BROKEN" and set(graph[task]) <= set(sound))
+        if kinds[task] != "BROKEN" and set(graph[task]) <= set(sound):
+            sound.append(task)
 
     shop.run(status=int(sound != tasks))
 

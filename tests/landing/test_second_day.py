@@ -157,6 +157,7 @@ def test_a_replayed_commit_keeps_its_author_and_its_tick_follows_its_task(days):
     days.land("1.1.1", {"a": "a"})
     author = days.shop.at_target("log", "-1", "--format=%an %ae %at", "{}")
     days.shop.commit({"docs/roadmap.md": "- [ ] 1.1.1. Encrypt.\n- [ ] 1.1.2. Build part 1.1.1.\n"})
+    days.user("git config user.name 'Someone Else'")
     days.launch()
     assert days.shop.show("docs/roadmap.md") == "- [ ] 1.1.1. Encrypt.\n- [x] 1.1.2. Build part 1.1.1."
     assert (days.shop.landed(), days.shop.at_target("log", "-1", "--format=%an %ae %at", "{}")) == (["1.1.2"], author)
@@ -186,8 +187,9 @@ def test_a_launch_with_nothing_to_build_still_rebuilds_the_branch_and_gates_it(w
     shop.git("merge", "--squash", "tfdflow/main")
     shop.git("commit", "-qm", "Day 1")
     shop.git("revert", "--no-edit", "HEAD")
+    shop.commit({"mine": ""})  # or the tree would be the first day's base, which has passed already
     assert "Nothing to do" in shop.run()
-    assert shop.files() == {"docs/roadmap.md"}
+    assert shop.files() == {"docs/roadmap.md", "mine"}
     assert "merge" not in shop.ask("result")["commands"]
     shop.assert_only_gated_trees_landed()
 

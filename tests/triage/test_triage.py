@@ -118,7 +118,8 @@ def test_a_users_workflow_called_triage_is_never_run_for_the_host(workshop, chos
     shop = workshop(files={".tfdflow/workflows/triage.yaml": own}, remote=False)
     shop.on(phase="audit", reply={"summary": "", "proposals": [{"title": "Add more"}]})
     shop.on(phase="triage", reply={"decisions": []})
-    shop.run(*["--workflow", "triage"] * chosen, status=1)
+    options = ["--workflow", "triage"] if chosen else []
+    shop.run(*options, status=1)
     assert shop.landed() == ["1.1.1"]
     assert {call["role"] for call in shop.calls(task="triage_1")} == {"triager"}
     assert bool(shop.calls(node="expert-review")) != chosen

@@ -72,7 +72,7 @@ def test_a_plan_key_that_refuses_outright_lets_nothing_be_built(workshop):
     assert shop.landed() == []
 
 
-def test_pre_release_asks_every_specialist_at_once_and_any_of_them_blocks(workshop):
+def test_pre_release_asks_every_specialist_at_once_and_one_refusal_blocks(workshop):
     shop = workshop()
     for name in SPECIALISTS:
         verdict = "fail" if name == "accessibility" else "pass"
