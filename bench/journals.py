@@ -8,11 +8,13 @@ import tomlkit
 
 from bench.project import commit_all
 from tfdflow.launch import prepare as launch
+from tfdflow.launch.begin import begin
 from tfdflow.model import events
 from tfdflow.model.calls import Answer, Usage
 from tfdflow.model.jobs import Outcome, job_id
+from tfdflow.model.status import TaskStatus
 from tfdflow.sidecar.journal import Journal
-from tfdflow.sidecar.stored_run import StoredRun, TaskStatus
+from tfdflow.sidecar.tasks import publish
 
 OPEN_TASKS = 3
 CALLS = (
@@ -53,13 +55,13 @@ def make_large_journal(repo: Path, jobs: int) -> None:
         limits = prepared.settings.config.limits.model_copy(update={"max_calls": 2 * jobs + 100})
         config = prepared.settings.config.model_copy(update={"limits": limits})
         prepared.settings = prepared.settings.model_copy(update={"config": config})
-        database = launch.begin(prepared)
+        database = begin(prepared)
     journal = Journal(database, prepared.id)
     with database.transaction():
         for task in landed:
             journal.append(*_life(prepared.id, task, commit))
         journal.append(events.RunChanged(state="stopped", reason="stopped by the operator"))
-    StoredRun(database, prepared.id).publish(dict.fromkeys(landed, TaskStatus("landed", commit[:10])))
+    publish(database, prepared.id, dict.fromkeys(landed, TaskStatus("landed", commit[:10])))
     database.close()
 
 

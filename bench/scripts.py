@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tfdflow.landing.queue import CONFIRMATIONS
 from tfdflow.rules.forecast import Effort
+from tfdflow.rules.queue.results import CONFIRMATIONS
 
 REVIEWERS = ("code-review", "expert-review")
 MOST_SETBACKS = 3

@@ -22,6 +22,7 @@ import tfdflow.views.launch
 import tfdflow.views.progress  # noqa: F401
 from tfdflow.cli.app import main
 from tfdflow.repo.git import Git
+from tfdflow.sidecar import runs
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.journal import Journal
 from tfdflow.sidecar.layout import Sidecar
@@ -84,8 +85,8 @@ def cut_the_power():
 
 def has_a_run():
     database = Database(Sidecar.beside(Path()))
-    found = database.find_run()
-    database.sql.close()
+    found = runs.find(database)
+    database.close()
     return bool(found)
 
 

@@ -1,4 +1,4 @@
-"""What docs/security.md says that the real CLIs can and cannot do."""
+"""What docs/reference/security.md says that the real CLIs can and cannot do."""
 
 import json
 import shlex

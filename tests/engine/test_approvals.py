@@ -6,7 +6,7 @@ from tests.landing.test_queue import SOLO
 from tests.workshop import wide
 from tfdflow.model.text import spelled_out
 from tfdflow.phases.protection import protected_among
-from tfdflow.project.run_settings import draw_up, resolved_config
+from tfdflow.project.run_settings import resolved_config, settings_for_a_run
 from tfdflow.repo.checkout import Checkout
 
 CI = ".github/workflows"
@@ -24,7 +24,9 @@ def test_every_file_of_settings_or_prompts_is_protected_whatever_the_config_says
     (shop.repo / "CLAUDE.md").symlink_to("notes/rules.md")
     enter(shop)
     checkout = Checkout(shop.repo)
-    settings = draw_up(checkout, resolved_config(checkout, shop.config_file), None, goal=True, config_file=None)
+    settings = settings_for_a_run(
+        checkout, resolved_config(checkout, shop.config_file), None, goal=True, config_file=None
+    )
     paths_of_settings = [
         ".claude",
         ".Claude/Team.md",

@@ -6,8 +6,6 @@ from tests.workshop import plan, wide
 from tfdflow.model.config import Limits
 from tfdflow.model.events import Landed, Parked, Requested
 from tfdflow.rules.budget import Budget
-from tfdflow.sidecar.database import Database
-from tfdflow.sidecar.layout import Sidecar
 
 USAGE = {"usage": {"input_tokens": 900_000, "output_tokens": 100_000, "cost": 0.6}}
 
@@ -44,7 +42,7 @@ def test_the_cap_on_tasks_counts_a_task_whose_first_call_was_cut_off(workshop):
 
 
 def test_only_a_landing_or_a_new_request_breaks_a_row_of_parks(tmp_path):
-    budget = Budget(Limits(), Database(Sidecar(tmp_path)), "run")
+    budget = Budget(Limits())
     park, request = Parked(reason="Stuck"), Requested(task="1", number=1, url="", commit="", head="")
     for event in (park, park, Landed(commit=""), park, park, request, park, request, park):
         budget.observe(event)
@@ -70,5 +68,4 @@ def test_three_tasks_parked_in_a_row_keep_the_rest_from_starting(workshop):
     shop = workshop(wide(5), limits={"tasks": 1})
     shop.on(phase="plan", reply="No plan")
     assert "parked in a row" in shop.run(status=1)
-    # The fourth may take the third's place before that one's parking is recorded.
-    assert {call["task"] for call in shop.calls(phase="plan")} in (set(wide(3)), set(wide(4)))
+    assert {call["task"] for call in shop.calls(phase="plan")} == set(wide(3))

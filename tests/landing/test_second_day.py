@@ -8,7 +8,7 @@ import pytest
 
 from tests.workshop import SOLO, roadmap, wide
 from tfdflow.engine.site import Site
-from tfdflow.landing.candidates import Change
+from tfdflow.model.changes import Change
 from tfdflow.model.errors import UserError
 from tfdflow.project.run_settings import resolved_config
 from tfdflow.repo.checkout import Checkout
@@ -34,7 +34,7 @@ class Days:
         """A task that is not on the roadmap is a goal."""
         site, tip = self.site, self.site.tip
         head = site.clone.write(tip.commit, tip.tree, {path: text.encode() for path, text in files.items()}, "Work")
-        tick = (lambda tasks: tasks.ticked(task)) if task in tip.roadmap.tasks else None
+        tick = (lambda tasks: tasks.ticked(task)) if task in tip.backlog.tasks else None
         change = Change(task, tip.commit, head, f"Build {task}\n\nTfdflow-Task: {task}\n", edit=tick)
         site.tip = site.stacker.candidate(change, tip)
         assert site.target.advance(site.tip.commit)

@@ -7,7 +7,7 @@ from tfdflow.model.config import Config
 from tfdflow.model.errors import UserError
 from tfdflow.model.replies import WorkItem
 from tfdflow.project.library import Library
-from tfdflow.project.run_settings import check_input, draw_up, resolved_config
+from tfdflow.project.run_settings import check_input, resolved_config, settings_for_a_run
 from tfdflow.repo.checkout import Checkout
 from tfdflow.rules.agents import binding_for
 
@@ -115,7 +115,9 @@ def test_a_workflow_is_refused_what_it_does_not_take(workshop):
     cases = [("review", True, False), ("solo", True, True), ("map", False, False), ("triage", True, False)]
     for name, goal, change in cases:
         with pytest.raises(UserError, match=f"workflow {name}"):
-            check_input(draw_up(checkout, config, name, goal=goal, config_file=None), goal=goal, change=change)
+            check_input(
+                settings_for_a_run(checkout, config, name, goal=goal, config_file=None), goal=goal, change=change
+            )
     shop.configure(plans="../elsewhere")
     with pytest.raises(UserError, match="no folder inside the repository"):
         resolved_config(checkout, shop.config_file)

@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from tests.workshop import REVISE, plan, roadmap, wide
-from tfdflow.model.replies import Assessment
 from tfdflow.recovery import classify
 from tfdflow.recovery.evidence import Evidence
+from tfdflow.recovery.replies import Assessment
 
 COMPLETE = {"classification": "adopt-complete", "reason": "It looks whole"}
 SHORT = """

@@ -1,5 +1,5 @@
-from tfdflow.model.teams import TeamDraft
 from tfdflow.teams.files import folder_reader
+from tfdflow.teams.models import TeamDraft
 from tfdflow.teams.proposals import complete
 
 AGENTS = ["claude", "codex", "codex-thread", "mine"]

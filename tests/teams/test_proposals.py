@@ -3,9 +3,9 @@ import pytest
 from tests.teams.support import AGENTS, WRITER, profile, propose, skills, stream
 from tests.wiki.support import edit
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import TeamProposal
 from tfdflow.teams.eligibility import resolve_runtime
 from tfdflow.teams.files import folder_reader
+from tfdflow.teams.models import TeamProposal
 from tfdflow.teams.proposals import check_unchanged
 
 

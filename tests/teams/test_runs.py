@@ -12,10 +12,10 @@ from tests.workshop import REVISE, plan
 from tfdflow.model.calls import Answer
 from tfdflow.model.errors import UserError
 from tfdflow.model.jobs import Outcome
-from tfdflow.phases.work import attested
 from tfdflow.recovery import orders
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
+from tfdflow.teams.steps import attested
 from tfdflow.wiki import log, store
 
 MEMBERS = ("backend", "frontend", "reviewer")

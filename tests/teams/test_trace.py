@@ -3,9 +3,9 @@ import pytest
 from tests.teams.support import propose
 from tests.wiki.support import TEAM, TOKEN, broken, edit, snapshot, start_wiki
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import Milestone, now
-from tfdflow.teams.trace import record_milestones
+from tfdflow.teams.models import Milestone, now
 from tfdflow.wiki import log, store
+from tfdflow.wiki.trace import record_milestones
 
 
 def milestones(run="run-1", summary="Search is delivered"):

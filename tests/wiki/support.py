@@ -5,11 +5,11 @@ import shutil
 import subprocess
 
 from tests import commands
-from tfdflow.model.teams import now
 from tfdflow.sidecar.files import bundled
+from tfdflow.teams.models import now
 from tfdflow.wiki import changes, records, store
 from tfdflow.wiki.lint import lint
-from tfdflow.wiki.models import ActivityRecord, Actor, Page, Proposal, QueryRecord, Source
+from tfdflow.wiki.models import ActivityRecord, Actor, Page, QueryRecord, Source, WikiProposal
 
 TEAM = "product"
 USER = Actor(type="user", id="user")
@@ -54,7 +54,7 @@ def page(name="api", *sources, text="The API listens on a port.", **fields):
 
 def proposal(root, kind="ingest", **fields):
     standing = {"team": TEAM, "actor": USER, "at": now(), "baseline": store.read(root, TEAM).baseline()}
-    return Proposal(**standing | {"kind": kind, "summary": "A change"} | fields)
+    return WikiProposal(**standing | {"kind": kind, "summary": "A change"} | fields)
 
 
 def apply(root, offered):

@@ -3,8 +3,8 @@ import pytest
 from tests.wiki import support as s
 from tests.wiki.support import MEMO, NOTES, TEAM, USER, page
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import now
 from tfdflow.sidecar.files import bundled
+from tfdflow.teams.models import now
 from tfdflow.wiki import asking, log, store
 from tfdflow.wiki.models import Source
 

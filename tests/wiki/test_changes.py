@@ -3,11 +3,12 @@ from pydantic import ValidationError
 
 from tests.wiki import support as s
 from tests.wiki.support import MEMO, NOTES, TEAM, USER, page
+from tfdflow.model.documents import from_json
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import now
+from tfdflow.teams.models import now
 from tfdflow.wiki import changes, store
 from tfdflow.wiki.lint import lint
-from tfdflow.wiki.models import Proposal, Source, from_json
+from tfdflow.wiki.models import Source, WikiProposal
 
 
 def test_init_writes_nothing_until_it_is_applied(bare):
@@ -40,7 +41,7 @@ def test_only_the_complete_digest_of_the_same_proposal_applies(root):
 
 def test_a_digest_inside_the_proposal_is_not_trusted(root):
     offered = s.proposal(root, sources=[MEMO])
-    edited = Proposal.model_validate(offered.model_dump() | {"summary": "Other", "digest": offered.digest})
+    edited = WikiProposal.model_validate(offered.model_dump() | {"summary": "Other", "digest": offered.digest})
     assert edited.digest != offered.digest
 
 
@@ -140,4 +141,4 @@ def test_the_schema_changes_only_in_a_schema_proposal(root):
 )
 def test_bad_json_is_a_clear_error(text):
     with pytest.raises(UserError, match="the input"):
-        from_json(Proposal, text, "the input")
+        from_json(WikiProposal, text, "the input")

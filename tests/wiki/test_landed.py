@@ -2,7 +2,7 @@ import pytest
 
 from tests.wiki import support as s
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import now
+from tfdflow.teams.models import now
 from tfdflow.wiki import asking
 
 
@@ -22,7 +22,7 @@ def test_writes_wait_for_the_merge_and_a_query_still_answers(behind, how):
     before = s.snapshot(behind)
     with pytest.raises(UserError, match="git merge tfdflow/main"):
         s.change(behind, sources=[s.MEMO])
-    reply = asking.Reply(answer="8080", found=True, citations=("pages/api.md",))
+    reply = asking.LibrarianReply(answer="8080", found=True, citations=("pages/api.md",))
     exchange = asking.query(behind, s.TEAM, lambda *_: reply, s.USER, now(), "Which port?")
     assert (exchange.answer, s.snapshot(behind)) == ("8080", before)
     assert "git merge tfdflow/main" in exchange.record_error

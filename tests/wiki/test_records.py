@@ -3,7 +3,7 @@ from pydantic import ValidationError
 
 from tests.wiki import support as s
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import canonical
+from tfdflow.teams.models import canonical
 from tfdflow.wiki import credentials, store
 
 

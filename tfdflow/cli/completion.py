@@ -12,7 +12,7 @@ lazy from tfdflow.project.settings import load_config
 lazy from tfdflow.sidecar.database import Database, DatabaseError
 lazy from tfdflow.sidecar.runs import newest_first
 lazy from tfdflow.sidecar.tasks import all_ids
-lazy from tfdflow.sources.markdown import parse_roadmap
+lazy from tfdflow.sources.registry import source_at
 
 
 def _completer(choices: Callable[[Path], Iterable[str]]) -> Callable[[typer.Context, str], list[str]]:
@@ -39,8 +39,8 @@ def tasks(repo: Path) -> Iterable[str]:
 @_completer
 def roadmap_tasks(repo: Path) -> Iterable[str]:
     """The open ones, as the checkout's own roadmap has them."""
-    file = repo / load_config(repo).roadmap
-    return (task.id for task in parse_roadmap(file.read_bytes(), str(file)).tasks.values() if not task.done)
+    backlog = source_at(load_config(repo).roadmap).read(lambda path: (repo / path).read_bytes())
+    return (task.id for task in backlog.tasks.values() if not task.done)
 
 
 @_completer

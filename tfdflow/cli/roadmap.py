@@ -8,6 +8,11 @@ import typer
 
 from tfdflow.cli.output import HERE, Json, say, say_json
 from tfdflow.model.errors import UserError
+lazy from tfdflow.project.settings import load_config
+lazy from tfdflow.repo.checkout import Checkout
+lazy from tfdflow.sources.markdown.outline import MAX_BYTES
+lazy from tfdflow.sources.registry import source_at
+lazy from tfdflow.views.roadmap import roadmap_json, roadmap_text
 
 commands = typer.Typer()
 
@@ -18,11 +23,9 @@ def roadmap(
     json: Json = False,
 ) -> None:
     """Show what is ready in a roadmap, what blocks the rest, and its problems."""
-    from tfdflow.sources.markdown import parse_roadmap
-    from tfdflow.views.roadmap import roadmap_json, roadmap_text
 
     file, data = (file, _read(file)) if file else _projects_roadmap()
-    parsed = parse_roadmap(data, str(file))
+    parsed = source_at(str(file)).read(lambda path: data if path == str(file) else _read(Path(path)))
     if json:
         say_json(roadmap_json(parsed))
     else:
@@ -30,7 +33,6 @@ def roadmap(
 
 
 def _read(file: Path) -> bytes:
-    from tfdflow.sources.markdown import MAX_BYTES
 
     try:
         with file.open("rb") as stream:
@@ -40,8 +42,6 @@ def _read(file: Path) -> bytes:
 
 
 def _projects_roadmap() -> tuple[Path, bytes]:
-    from tfdflow.project.settings import load_config
-    from tfdflow.repo.checkout import Checkout
 
     checkout = Checkout(HERE)
     path = checkout.project / load_config(checkout.project).roadmap

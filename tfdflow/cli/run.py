@@ -1,19 +1,37 @@
 """`run` and `resume`."""
 
+import gc
+import sys
+from contextlib import closing, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy import subprocess
 
 import typer
+lazy import anyio
 
 from tfdflow.cli import completion
 from tfdflow.cli.output import HERE, ConfigFile, Json, Repo, RunId, say, say_json, warn
 from tfdflow.model.errors import UserError
-
-if TYPE_CHECKING:
-    from tfdflow.engine.site import Site
-    from tfdflow.jobs.processes import Processes
-    from tfdflow.launch.prepare import RunRequest
-    from tfdflow.sidecar.database import Database
+lazy from tfdflow.engine.coordinator import Coordinator
+lazy from tfdflow.engine.site import Site
+lazy from tfdflow.features import features_of
+lazy from tfdflow.jobs.processes import Processes
+lazy from tfdflow.launch.begin import begin, take_over
+lazy from tfdflow.launch.idle import bring_up_to_date
+lazy from tfdflow.launch.preflight import check_launch
+lazy from tfdflow.launch.prepare import RunRequest, prepare
+lazy from tfdflow.launch.reopen import reopen
+lazy from tfdflow.model.events import Noted, OperatorAsked, RunChanged
+lazy from tfdflow.sidecar import runs
+lazy from tfdflow.sidecar.database import Database
+lazy from tfdflow.sidecar.journal import Journal
+lazy from tfdflow.sidecar.stored_run import StoredRun, read_settings
+lazy from tfdflow.views.launch import launch_facts, launch_text
+lazy from tfdflow.views.progress import progress
+lazy from tfdflow.views.result import result_facts
+lazy from tfdflow.views.status import closing_text, status_facts
+lazy from tfdflow.views.words import command
 
 commands = typer.Typer()
 Detach = Annotated[bool, typer.Option("--detach", help="Go on in the background.")]
@@ -43,7 +61,6 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Take the roadmap's open tasks, or one goal, to landed and gated commits."""
-    from tfdflow.launch.prepare import RunRequest
 
     request = RunRequest(repo, config, workflow, task or (), goal, base=base)
     start(request, dry_run=dry_run, detach=detach, wait=wait, as_json=as_json)
@@ -52,16 +69,11 @@ def run(
 def start(
     request: RunRequest, *, dry_run: bool = False, detach: bool = False, wait: bool = False, as_json: bool = False
 ) -> None:
-    from tfdflow.jobs.processes import Processes
-    from tfdflow.launch import preflight
-    from tfdflow.launch import prepare as launch
-    from tfdflow.launch.idle import bring_up_to_date
-    from tfdflow.views.launch import launch_facts, launch_text
 
     processes = Processes()
     if not dry_run and not detach:
         processes.warm_up()
-    with launch.prepare(request, dry_run=dry_run) as prepared:
+    with prepare(request, dry_run=dry_run) as prepared:
         facts = launch_facts(prepared)
         if as_json and (dry_run or not prepared.tasks):
             say_json(facts)
@@ -72,12 +84,12 @@ def start(
             bring_up_to_date(prepared.site, warn)
         if dry_run or not prepared.tasks:
             raise typer.Exit(int(prepared.kept_by_others and not dry_run))
-        prepared.notices += preflight.check_launch(prepared.site, prepared.settings, warn)
-        lock = launch.take_over(prepared.site.clone.sidecar, prepared.id)
-        database = launch.begin(prepared)
+        prepared.notices += check_launch(prepared.site, prepared.settings, warn)
+        lock = take_over(prepared.site.clone.sidecar, prepared.id)
+        database = begin(prepared)
     if detach:
         return _detach(database, prepared.id, lock, wait=wait, as_json=as_json)
-    status = _coordinate(prepared.site, database, prepared.id, processes, heard_from=0, wait=wait, as_json=as_json)
+    status = _coordinate(prepared.site, database, prepared.id, processes, orders_after=0, wait=wait, as_json=as_json)
     raise typer.Exit(status or int(prepared.kept_by_others))
 
 
@@ -92,36 +104,28 @@ def resume(
     locked: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Go on with the latest unfinished run, repeating nothing that is done."""
-    from tfdflow.sidecar.database import Database
 
     database = Database.of(repo)
-    found = database.find_run(run, unfinished=True)
-    if not found or found["state"] == "finished":
+    found = runs.to_resume(database, run)
+    if not found or found.state == "finished":
         return say_json({"run": None}) if as_json else say("There is no unfinished run.")
 
-    from tfdflow.jobs.processes import Processes
-    from tfdflow.launch import preflight
-    from tfdflow.launch import prepare as launch
-    from tfdflow.model.events import Noted, OperatorAsked, RunChanged
-    from tfdflow.sidecar.journal import Journal
-    from tfdflow.sidecar.stored_run import read_settings
-
-    run = found["id"]
+    run = found.id
     journal = Journal(database, run)
-    if found["state"] == "paused" and not config and not locked and database.is_live(run):
+    if found.state == "paused" and not config and not locked and database.is_live(run):
         journal.append(OperatorAsked(to="continue"))
         return say_json({"run": run}) if as_json else say(f"Run {run} goes on.")
-    heard_from = (
-        database.value("SELECT coalesce(max(seq), 0) FROM events WHERE kind = 'RunChanged' AND run = ?", run)
-        if locked
-        else journal.end()
-    )
-    lock = -1 if locked else launch.take_over(database.sidecar, run)
+    # A detached coordinator also obeys what was ordered since the command that started it changed the run's state.
+    orders_after = journal.end()
+    if locked:
+        changed = journal.last(RunChanged)
+        orders_after = changed.seq if changed else 0
+    lock = -1 if locked else take_over(database.sidecar, run)
     processes = Processes()
     try:
-        site = launch.reopen(database, run, config, warn)
+        site = reopen(database, run, config, warn)
         if not locked:
-            notes = preflight.check_launch(site, read_settings(database, run), warn)
+            notes = check_launch(site, read_settings(database, run), warn)
             journal.append(RunChanged(state="running", reason="resumed"), *(Noted(text=text) for text in notes))
     except UserError as error:
         journal.append(RunChanged(state="paused", reason=str(error)))
@@ -129,33 +133,20 @@ def resume(
     if detach:
         return _detach(database, run, lock, wait=wait, as_json=as_json)
     say("\n".join([f"Resuming run {run}, which lands on {site.target.name}.", *site.target.remarks]), error=as_json)
-    status = _coordinate(site, database, run, processes, heard_from=heard_from, wait=wait, as_json=as_json)
-    for (other,) in database.rows("SELECT id FROM runs WHERE state != 'finished' AND id != ?", run):
-        if not database.is_live(other):
-            warn(f"Run {other} is unfinished too. Go on with: tfdflow resume --run {other}")
+    status = _coordinate(site, database, run, processes, orders_after=orders_after, wait=wait, as_json=as_json)
+    for other in runs.unfinished(database):
+        if other.id != run and not database.is_live(other.id):
+            warn(f"Run {other.id} is unfinished too. Go on with: tfdflow resume --run {other.id}")
     raise typer.Exit(status)
 
 
 def _detach(database: Database, run: str, lock: int, *, wait: bool, as_json: bool) -> None:
     """The new coordinator inherits the run's lock, so the run is never seen without one."""
-    import subprocess
-    import sys
-
-    from tfdflow.views.words import command
 
     sidecar = database.sidecar
-    argv = [
-        sys.executable,
-        "-P",
-        "-m",
-        "tfdflow",
-        "resume",
-        str(sidecar.repo),
-        "--run",
-        run,
-        "--locked",
-        *["--wait"] * wait,
-    ]
+    argv = [sys.executable, "-P", "-m", "tfdflow", "resume", str(sidecar.repo), "--run", run, "--locked"]
+    if wait:
+        argv.append("--wait")
     with (sidecar.run(run) / "output.txt").open("ab") as output:
         subprocess.Popen(
             argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, pass_fds=[lock], start_new_session=True
@@ -165,33 +156,20 @@ def _detach(database: Database, run: str, lock: int, *, wait: bool, as_json: boo
 
 
 def _coordinate(
-    site: Site, database: Database, run: str, processes: Processes, *, heard_from: int, wait: bool, as_json: bool
+    site: Site, database: Database, run: str, processes: Processes, *, orders_after: int, wait: bool, as_json: bool
 ) -> int:
-    import gc
-    import sys
-    from contextlib import closing, redirect_stdout
 
-    import anyio
-
-    from tfdflow.engine.coordinator import Coordinator
-    from tfdflow.sidecar.stored_run import StoredRun
-    from tfdflow.views.progress import progress
-    from tfdflow.views.result import result_facts
-    from tfdflow.views.status import closing_text, status_facts
-
-    gc.freeze()  # or the collector would go through all that was imported, again and again and at the exit
     stored = StoredRun(database, run)
-    coordinator = Coordinator(site, stored, processes, heard_from=heard_from, wait=wait)
     with (
         closing(processes),
         redirect_stdout(sys.stderr if as_json else sys.stdout),
-        progress(database, run) as (show, tick),
+        progress(database, run) as (show, redraw),
     ):
-        stored.listeners.append(show)
-        coordinator.on_tick = tick
+        features = features_of(stored.settings)
+        coordinator = Coordinator(site, stored, processes, features, orders_after, wait, show, redraw)
+        gc.freeze()  # or the collector would go through all that was imported, again and again and at the exit
         ending = anyio.run(coordinator.coordinate)
-    found = database.find_run(run)
-    assert found
+    found = runs.named(database, run)
     facts = status_facts(database, found, ended=True)
     if as_json:
         say_json(facts if stored.settings.lands else facts | {"reports": result_facts(database, found)["reports"]})

@@ -11,14 +11,14 @@ import typer
 
 from tfdflow.cli.output import HERE, ConfigFile, Json, say, say_json
 from tfdflow.model.text import count, decode
-lazy from tfdflow.model.documents import validated
+lazy from tfdflow.model.documents import from_json, validated
 lazy from tfdflow.project.ask import ask
 lazy from tfdflow.sidecar.files import read_text
 lazy from tfdflow.wiki import asking, changes, records, store
 lazy from tfdflow.wiki.asking import Ask
 lazy from tfdflow.wiki.lint import lint as lint_wiki
-lazy from tfdflow.wiki.log import Entry
-lazy from tfdflow.wiki.models import ActivityRecord, Actor, Proposal, QueryRecord, Signed, Source, from_json
+lazy from tfdflow.wiki.log import LogEntry
+lazy from tfdflow.wiki.models import ActivityRecord, Actor, QueryRecord, Signed, Source, WikiProposal
 lazy from tfdflow.wiki.store import Wiki
 
 commands = typer.Typer()
@@ -79,7 +79,7 @@ def propose(
 @wiki.command()
 def validate(team_id: TeamId, proposal: Input, root: Root = HERE, as_json: Json = False) -> None:
     """Check a proposal, and show what it would change and its digest."""
-    offered = from_json(Proposal, *read_input(proposal))
+    offered = from_json(WikiProposal, *read_input(proposal))
     preview = changes.preview(store.read(root, team_id), offered)
     _report(as_json, preview, digest=offered.digest, fingerprint=offered.fingerprint, preview=preview)
 
@@ -93,7 +93,7 @@ def apply(
     as_json: Json = False,
 ) -> None:
     """Apply a proposal that you have confirmed."""
-    offered = from_json(Proposal, *read_input(proposal))
+    offered = from_json(WikiProposal, *read_input(proposal))
     applied = changes.apply(root, team_id, offered, approval_digest)
     text = f"{'Applied' if applied else 'Already applied'} {offered.fingerprint}"
     _report(as_json, text, digest=offered.digest, already_applied=not applied)
@@ -166,7 +166,7 @@ def _ask(root: Path, config: Path | None) -> Ask:
     return partial(ask, root, config)
 
 
-def _offer(found: Wiki, proposal: Proposal, as_json: bool) -> None:
+def _offer(found: Wiki, proposal: WikiProposal, as_json: bool) -> None:
     """The proposal goes to standard output, so that it can be saved. Its preview goes to standard error."""
     text = changes.preview(found, proposal)
     say_json(proposal.model_dump(mode="json") | {"digest": proposal.digest, "fingerprint": proposal.fingerprint})
@@ -175,7 +175,7 @@ def _offer(found: Wiki, proposal: Proposal, as_json: bool) -> None:
         say(f"{text}\n\nTo go ahead, save the JSON as FILE and run: {command}", error=True)
 
 
-def _record[R](root: Path, team_id: str, given: R, append: Callable[[Wiki, R], Entry], as_json: bool) -> None:
+def _record[R](root: Path, team_id: str, given: R, append: Callable[[Wiki, R], LogEntry], as_json: bool) -> None:
     with store.writing(root, team_id) as found:
         entry = append(found, given)
     _report(as_json, f"Recorded in {entry.record.get('detail', 'log.md')}", **entry.model_dump())

@@ -1,1 +1,1 @@
-"""The scheduler, next-step decisions, the run's lifecycle and operator commands."""
+"""A run's life: fold the journal, ask the rules, and carry out what they decide."""

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 
-from tfdflow.engine.remote import remote_executor
 from tfdflow.jobs.executor import Executor
 from tfdflow.jobs.local import LocalExecutor
 from tfdflow.jobs.processes import Processes
@@ -14,6 +13,9 @@ from tfdflow.landing.targets import open_target
 from tfdflow.model.config import Config
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
+from tfdflow.sources.goal import GoalSource
+from tfdflow.sources.registry import source_at
+lazy from tfdflow.engine.remote import remote_executor
 
 
 class Site:
@@ -35,7 +37,7 @@ class Site:
                 self.target.start_over_if_deleted()
             if not dry_run:
                 self.target.catch_up()
-        self.stacker = Stacker(clone, config.roadmap if uses_roadmap else None)
+        self.stacker = Stacker(clone, source_at(config.roadmap) if uses_roadmap else GoalSource())
         self.read_at = time.time()
         self.tip = self.stacker.point(self.target.fetch())
 

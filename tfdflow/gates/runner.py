@@ -6,7 +6,6 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -16,20 +15,16 @@ from tfdflow.jobs.executor import Executor
 from tfdflow.jobs.secrets import Secrets, job_environment
 from tfdflow.jobs.stages import STOPPED
 from tfdflow.model.calls import Answer
+from tfdflow.model.changes import GateResult
 from tfdflow.model.config import Config
 from tfdflow.model.events import Event, GateFinished, GateStarted
 from tfdflow.model.jobs import Job, Outcome, Workspace, job_id
+from tfdflow.sidecar import passes
 from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.journal import Journal
 
 GATES = "_gates"
 """Stands for the task in a gate's job id, since one gate serves many."""
-
-
-@dataclass(frozen=True)
-class GateResult:
-    green: bool
-    output: str
-    cancelled: bool = False
 
 
 def _commands(config: Config) -> tuple[str, ...]:
@@ -44,14 +39,18 @@ def jobs_of_gate(config: Config, gate: str) -> dict[str, tuple[str, ...]]:
     commands = _commands(config)
     if not config.parallel_gates or not commands:
         return {gate: commands}
-    return {gate + f"+{number}" * (number > 1): (command,) for number, command in enumerate(commands, 1)}
+    return {gate if number == 1 else f"{gate}+{number}": (command,) for number, command in enumerate(commands, 1)}
 
 
 class Gates:
     def __init__(
         self, run: str, config: Config, database: Database, executor: Executor, record: Callable[[Event], None]
     ):
-        self._run, self._config, self._database, self._executor, self._record = run, config, database, executor, record
+        self._run = run
+        self._config = config
+        self._database = database
+        self._executor = executor
+        self._record = record
         self.commands = _commands(config)
         self.at_once = max(1, config.limits.gates // len(jobs_of_gate(config, "")))
         """How many trees may be gated at a time."""
@@ -65,23 +64,17 @@ class Gates:
         # A worker must gate with the values under which its pass is cached. Secrets are its own, though.
         given = {name: value for name, value in job_environment(config.pass_env).items() if name in environment}
         self._variables = {name: value for name, value in given.items() if not Secrets({name: value}).values}
-        query = "SELECT json_extract(body, '$.key') FROM events WHERE kind = 'GateStarted' AND run = ?"
-        self._attempts = Counter(row[0] for row in database.rows(query, run))
-        self.typical_seconds: float = database.value("SELECT seconds FROM passes ORDER BY rowid DESC LIMIT 1") or 0
+        self._attempts = Counter(Journal(database, run).gate_keys())
 
     def key(self, tree: str) -> str:
         return hashlib.sha256(f"{tree} {self._recipe}".encode()).hexdigest()[:24] + self._recipe_mark
 
-    def evidence(self, key: str) -> str | None:
-        """What the gates said when they passed, or None if they never did."""
-        excerpt: str | None = self._database.value("SELECT excerpt FROM passes WHERE key = ?", key)
-        return excerpt
+    def evidence(self, tree: str) -> str | None:
+        """What the gates said when they passed on this tree, or None if they never did."""
+        return passes.excerpt(self._database, self.key(tree))
 
-    def unfinished(self) -> list[GateStarted]:
-        rows = self._database.rows("SELECT body FROM open_gates WHERE run = ?", self._run)
-        return [GateStarted.model_validate_json(row[0]) for row in rows]
-
-    def announce(self, commit: str, key: str, **details: object) -> GateStarted:
+    def announce(self, commit: str, tree: str, **details: object) -> GateStarted:
+        key = self.key(tree)
         self._attempts[key] += 1
         job = job_id(self._run, GATES, key[:12], "", self._attempts[key])
         started = GateStarted.model_validate({"job": job, "commit": commit, "key": key} | details)
@@ -99,17 +92,17 @@ class Gates:
         outcome = min(reversed(outcomes), key=lambda each: ("red", "cancelled", "green").index(_result(each)))
         result, seconds = _result(outcome), max(each.seconds for each in outcomes)
         workers = ", ".join(sorted({each.worker for each in outcomes if each.worker})) or None
+        if result == "green":
+            output = ("".join(f"passed: {command}\n" for command in config.gates) + outcome.excerpt[-1000:]).strip()
+        else:
+            output = f"{outcome.failed or (outcome.answer.fault and outcome.answer.fault.text)}:\n{outcome.excerpt}"
         with self._database.transaction():
             if result == "green":
-                passed = "".join(f"passed: {command}\n" for command in config.gates) + outcome.excerpt[-1000:]
-                row = (started.key, started.job, seconds, passed.strip())
-                self._database.rows("INSERT OR REPLACE INTO passes VALUES (?, ?, ?, ?)", *row)
-                self.typical_seconds = seconds
+                passes.add(self._database, started.key, job=started.job, seconds=seconds, excerpt=output)
             self._record(GateFinished(job=started.job, result=result, seconds=seconds, worker=workers))
         for job in jobs:
             await self._executor.release(job.id)
-        cause = outcome.failed or (outcome.answer.fault and outcome.answer.fault.text)
-        return GateResult(result == "green", f"{cause}:\n{outcome.excerpt}", result == "cancelled")
+        return GateResult(result == "green", output, cancelled=result == "cancelled", seconds=seconds)
 
     def _jobs(self, started: GateStarted) -> list[Job]:
         config = self._config

@@ -1,360 +1,191 @@
-"""The queue through which every gate and every landing goes.
-
-One loop reconciles: it stacks what waits, settles whatever the pass cache or git already answers, and spends the gate
-slots on the rest. Nothing here needs to survive a crash, since each task asks again when its state is folded.
-"""
+"""Carrying out what the queue's rules decide, with git, the gates and the host lock. It decides nothing itself."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal
 
 import anyio
-from anyio.abc import TaskGroup
+import structlog
 from anyio.to_thread import run_sync
 
-from tfdflow.gates.runner import GateResult, Gates
-from tfdflow.landing.candidates import Change, Obstacle, Point
-from tfdflow.landing.runs import GateRun, GateRuns
+from tfdflow.gates.runner import Gates
 from tfdflow.landing.tip import Tip
-from tfdflow.model.errors import RunFault
-from tfdflow.model.events import Noted
-from tfdflow.rules.batches import (
-    QueueEntry,
-    Ruling,
-    batches,
-    gives_way,
-    infer,
-    served_by,
-    set_apart,
-    spare_batches,
-    split,
-)
+from tfdflow.model.changes import Change, Point, Ruling
+from tfdflow.model.errors import RunFault, UserError
+from tfdflow.model.events import GateStarted, Landed, Landing, Noted
+from tfdflow.rules.queue import actions, results
+from tfdflow.rules.queue.state import GateRun, Queue
 
-Stack = dict[QueueEntry, Point]
-CONFIRMATIONS = 2
-"""A tree must fail this often before anyone is blamed, so that a flaky gate costs no fix call."""
-LOCK_POLL_SECONDS = 0.1
+log = structlog.get_logger()
 
 
-class Queue:
+@dataclass
+class _Answer:
+    given: anyio.Event = field(default_factory=anyio.Event)
+    ruling: Ruling | None = None
+
+
+class LandingQueue:
     def __init__(
         self,
+        state: Queue,
         tip: Tip,
         gates: Gates,
-        slots: int,
+        *,
         record: Callable[..., None],
-        changed: Callable[[], None],
-        lands: bool = True,
-    ):
-        self.tip, self.gates, self._record, self._changed = tip, gates, record, changed
-        self.base_is_green = False
-        self.draining = False
-        self.repairs: dict[str, set[str]] = {}
-        """Oldest first: each task under repair, with the files in which others must let it land before them."""
-        self.early_failures: dict[str, str] = {}
-        self._entries: dict[str, QueueEntry] = {}
-        self._running = GateRuns(gates, slots, self._gate_ended)
-        self._failures: dict[str, list[str]] = defaultdict(list)
-        self._base_in_doubt = lands
-        self._stale = self._serving = self._reconciling = self._locked_out = False
-        self._wake = anyio.Event()
+        in_the_background: Callable[[Callable[[], Awaitable[None]]], None],
+        wake: Callable[[], None],
+    ) -> None:
+        """`wake` has the coordinator's loop ask the rules again, as it also does when background work ends."""
+        self.state = state
+        self.tip = tip
+        self._gates = gates
+        self._record = record
+        self._in_the_background = in_the_background
+        self._wake = wake
+        self._answers: dict[str, _Answer] = {}
+        self._started: dict[str, GateStarted] = {}
+        self._look_up_pass(state.tip)
 
-    @property
-    def busy(self) -> bool:
-        return self._reconciling or any(not gate.result for gate in self._running)
+    # What steps ask for
 
-    async def ask(self, change: Change, wants: str, priority: int) -> Ruling:
-        """Have a change gated ("check") or landed ("land"). A landing is recorded, and its caller cancelled."""
-        entry = self._entries.get(change.task)
-        if not entry or entry.change != change or entry.wants != "seat":
-            self._entries.pop(change.task, None)
-            entry = self._entries[change.task] = QueueEntry(change, "check")
-        entry.wants, entry.priority, entry.ruled = "land" if wants == "land" else "check", priority, anyio.Event()
-        entry.due = time.monotonic() if wants == "land" else None  # most landings are cache hits
+    async def ask(self, change: Change, wants: Literal["check", "land"], priority: int) -> Ruling:
+        """A landing that gets through has no ruling: it is recorded, and the step that asked for it is cancelled."""
+        answer = self._answers.setdefault(change.task, _Answer())
         if change.onto:
-            set_apart([entry])
-        self.early_failures.pop(change.task, None)
-        self.wake()
-        await entry.ruled.wait()
-        assert entry.ruling
-        return entry.ruling
-
-    def due_within(self, seconds: float) -> list[str]:
-        """The tasks whose ruling is expected that soon, or is no more overdue than that."""
-        now = time.monotonic()
-        return [task for task, entry in self._entries.items() if entry.due and abs(entry.due - now) < seconds]
+            self._look_up_pass(change.onto)
+        self.state.ask(change, wants, priority, time.time())
+        self._wake()
+        await answer.given.wait()
+        await anyio.lowlevel.checkpoint_if_cancelled()  # the task may have been withdrawn since the ruling
+        assert answer.ruling
+        return answer.ruling
 
     def preview(self, change: Change) -> None:
-        self._entries[change.task] = QueueEntry(change, "preview")
-        self.wake()
+        self.state.preview(change)
+        self._wake()
 
     def unseat(self, task: str) -> None:
-        if self._entries.pop(task, None):
-            self.wake()
+        self.state.unseat(task)
+        self._wake()
 
-    def withdraw(self, task: str) -> None:
-        self.unseat(task)
-        self.early_failures.pop(task, None)
-        if self.repairs.pop(task, None):
-            self.wake()
+    def look_at_the_tip(self) -> None:
+        self.state.tip_may_have_moved = True
+        self._wake()
 
-    def look_again(self) -> None:
-        """Someone else may have moved the target."""
-        self._stale = True
-        self.wake()
+    # What the coordinator asks for
 
-    def wake(self) -> None:
-        self._reconciling = self._serving
-        self._wake.set()
+    def reattach(self, open_gates: Iterable[GateStarted]) -> None:
+        """Follow the gates that an earlier coordinator left running."""
+        for started in open_gates:
+            tree = self.tip.stacker.clone.tree(started.commit)
+            if tree in self.state.gates:  # begun both before and after a `resume --config` changed the gates
+                tree = started.key
+            self.state.gates[tree] = GateRun(tree, started.commit, started.purpose, time.time())
+            self._follow(tree, started)
 
-    async def serve(self, group: TaskGroup) -> None:
-        self._serving = True
-        self._running.open(group)
-        try:
-            while True:
-                self._wake, self._reconciling, self._locked_out = anyio.Event(), True, False
-                await self._reconcile()
-                if not any(gate.started.purpose == "land" for gate in self._running):
-                    self.tip.unlock()
-                self._reconciling = self._wake.is_set()
-                self._changed()
-                with anyio.move_on_after(LOCK_POLL_SECONDS if self._locked_out else None):
-                    await self._wake.wait()
-        finally:
-            self._serving = self._reconciling = False
-            self.tip.unlock()
-            for gate in self._running:
-                self._running.cancel(gate)
+    async def cancel_all_gates(self) -> None:
+        for started in list(self._started.values()):
+            await self._gates.cancel(started)
 
-    async def cancel_gates(self) -> None:
-        for gate in self._running:
-            await self.gates.cancel(gate.started)
+    def carry_out(self, action: actions.QueueAction) -> None:
+        match action:
+            case actions.BuildCandidate(change, onto):
+                self._ask_git(partial(self._build, change, onto))
+            case actions.FetchTip(why):
+                log.info("fetch the tip", cause=why)
+                self._ask_git(self._fetch)
+            case actions.MoveRef(stack, why):
+                log.info("move the ref", tasks=list(stack), cause=why)
+                self._ask_git(partial(self._move_the_ref, stack))
+            case actions.TakeLock(why):
+                results.lock_tried(self.state, got_it=self.tip.lock())
+                if self.state.lock == "held":
+                    log.info("take the host lock", cause=why)
+            case actions.ReleaseLock():
+                self.tip.unlock()
+            case actions.StartGate(gate, why):
+                tasks = tuple(change.task for change in gate.changes)
+                started = self._gates.announce(gate.commit, gate.tree, tasks=tasks, purpose=gate.purpose)
+                log.info("start a gate", job=started.job, tasks=tasks, purpose=gate.purpose, cause=why)
+                self._follow(gate.tree, started)
+            case actions.CancelGate(gate, why):
+                started = self._started[gate.tree]
+                log.info("cancel a gate", job=started.job, tasks=started.tasks, cause=why)
+                self._in_the_background(partial(self._cancel, started))
+            case actions.GiveRuling(task, ruling, why):
+                log.info("give a ruling", task=task, ruling=ruling.result, commit=ruling.commit, cause=why)
+                answer = self._answers.pop(task)
+                answer.ruling = ruling
+                answer.given.set()
+            case actions.Regrouped(tasks, why):
+                log.info("regroup the queue", tasks=tasks, cause=why)
+            case actions.ReportFlaky(output):
+                self._record(Noted(text=f"flaky gate: it failed and then passed on the same tree\n{output}"))
+            case actions.ReportRedBase(output):
+                raise RunFault(
+                    f"the gates fail on {self.tip.target.name} itself, so no task is to blame: {output}",
+                    "Mend the base or the gates, then run `tfdflow resume` (with --config FILE if it changed).",
+                )
 
-    def _gate_ended(self) -> None:
-        self.wake()
-        self._changed()
+    def _ask_git(self, work: Callable[[], Awaitable[None]]) -> None:
+        async def or_fail() -> None:
+            try:
+                await work()
+            except UserError:
+                results.action_failed(self.state)
+                raise
 
-    async def _reconcile(self) -> None:
-        for gate, result in self._running.collect():
-            self._judge(gate, result)
-        if self._stale:
-            self._stale = False
-            await self.tip.refresh()
-        if self._base_in_doubt and not await self._check_base():
-            return
-        while (wanted := await self._settle()) is None:
-            pass
-        if not self._base_in_doubt:
-            await self._spend_slots(wanted)
+        self._in_the_background(or_fail)
 
-    def _judge(self, gate: GateRun, result: GateResult) -> None:
-        key = gate.key
-        if result.green and (failures := self._failures.pop(key, None)):
-            self._record(Noted(text=f"flaky gate: it failed and then passed on the same tree\n{failures[0]}"))
-        entries = [entry for entry in gate.entries if self._is_queued(entry)]
-        if entries and not result.cancelled:
-            infer(entries[0], green=result.green)
-        for entry in entries:
-            if entry.wants == "preview" and not result.cancelled:
-                self.early_failures.pop(entry.change.task, None)
-                if not result.green:
-                    self.early_failures[entry.change.task] = result.output
-                self.unseat(entry.change.task)
-            elif entry.wants == "check" and result.green:
-                self._pass(entry, key, gate.started.commit)
-        if not result.green and not result.cancelled:
-            self._failures[key].append(result.output)
-            self._break_up(entries, result.output)
+    async def _build(self, change: Change, onto: Point) -> None:
+        candidate = await run_sync(self.tip.stacker.candidate, change, onto)
+        if isinstance(candidate, Point):
+            self._look_up_pass(candidate)
+        results.candidate_built(self.state, change, onto, candidate)
 
-    def _break_up(self, entries: list[QueueEntry], output: str) -> None:
-        for entry in split(entries, output):
-            if entry.wants == "seat":  # it may be the culprit, and would then turn every later batch red
-                self.unseat(entry.change.task)
+    async def _fetch(self) -> None:
+        tip = await self.tip.fetch(self.state.tip)
+        self._look_up_pass(tip)
+        results.tip_seen(self.state, tip)
 
-    async def _check_base(self) -> bool:
-        """Gate the tip itself: at launch, and before anyone is blamed on a tip that someone else made."""
-        key = self.gates.key(self.tip.point.tree)
-        if self._has_passed(self.tip.point):
-            if not self._take_lock():
-                return False
-            await self.tip.land({})  # publishes what the launch took in from the base
-            self._base_in_doubt, self.base_is_green = False, True
-            return True
-        if len(self._failures[key]) >= CONFIRMATIONS and not await self.tip.refresh():
-            cause = (
-                f"the gates fail on {self.tip.target.name} itself, so no task is to blame: {self._failures[key][-1]}"
-            )
-            raise RunFault(
-                cause, "Mend the base or the gates, then run `tfdflow resume` (with --config FILE if it changed)."
-            )
-        self._start(self.tip.point, [], "base")
-        return False
-
-    async def _settle(self) -> list[Stack] | None:
-        """Give every ruling that needs no gate. Returns the stacks that need one, or None if something changed."""
-        wanted = []
-        for batch in batches([entry for entry in self._entries.values() if not self._is_held(entry)]):
-            onto = batch[0].change.onto or batch[0].failed_on or self.tip.point
-            stack, obstacles = await self._stack(batch, onto)
-            if not all(map(self._is_queued, batch)) or await self._clear(obstacles, onto) or await self._hit(stack):
-                return None
-            if not served_by(list(stack)):
-                continue
-            failures = self._failures.get(self._key(stack), [])
-            if failures and len(stack) > 1:
-                self._break_up(list(stack), failures[-1])
-                return None
-            if len(failures) < CONFIRMATIONS:
-                wanted.append(stack)
-                if failures and len(batch) == 1 and batch[0].wants == "check" and self._has_passed(onto):
-                    set_apart(batch)
-                    batch[0].failed_on = onto
-            elif onto is self.tip.point and not self._has_passed(onto):
-                self._base_in_doubt = True
-                self.wake()
-                return []
-            else:
-                del self._failures[self._key(stack)]
-                self._rule(next(iter(stack)), Ruling("red", failures[-1], onto.commit))
-                return None
-        return wanted
-
-    async def _stack(self, entries: list[QueueEntry], onto: Point) -> tuple[Stack, dict[QueueEntry, Obstacle]]:
-        stack, obstacles = {}, {}
-        for entry in entries:
-            if onto.commit not in entry.candidates:
-                if len(entry.candidates) > 8:
-                    del entry.candidates[next(iter(entry.candidates))]
-                entry.candidates[onto.commit] = await run_sync(self.tip.stacker.candidate, entry.change, onto)
-            if isinstance(candidate := entry.candidates[onto.commit], Obstacle):
-                obstacles[entry] = candidate
-            else:
-                stack[entry] = onto = candidate
-        return stack, obstacles
-
-    async def _clear(self, obstacles: dict[QueueEntry, Obstacle], onto: Point) -> bool:
-        """Only a conflict with what has landed is a task's to repair. Says whether anything changed."""
-        crowded_out = []
-        for entry in [entry for entry in obstacles if entry.waits]:
-            obstacle = (await self._stack([entry], onto))[1].get(entry)
-            if not obstacle:
-                crowded_out += [entry] if entry.wants == "check" else []
-            elif obstacle.problem:
-                self._rule(entry, Ruling("impossible", obstacle.problem, onto.commit))
-                return True
-            elif not self._reserved_before(entry).intersection(obstacle.conflicts):
-                if not entry.change.onto and self._is_queued(entry):
-                    self.repairs.setdefault(entry.change.task, set()).update(obstacle.conflicts)
-                self._rule(entry, Ruling("conflict", "", onto.commit, obstacle.conflicts))
-                return True
-        set_apart(crowded_out)
-        return bool(crowded_out)
-
-    async def _hit(self, stack: Stack) -> bool:
-        """Use the longest part of the stack that has passed already. Says whether anything changed."""
-        entries = list(stack)
-        for length in range(len(entries), 0, -1):
-            part, top = entries[:length], stack[entries[length - 1]]
-            if not self._has_passed(top):
-                continue
-            if checks := [entry for entry in part if entry.wants == "check"]:
-                for entry in checks:
-                    self._pass(entry, self.gates.key(top.tree), top.commit)
-                return True
-            if all(entry.wants == "land" for entry in part) and self._take_lock():
-                await self.tip.land({entry.change.task: stack[entry] for entry in part})
-                return True
-        return False
-
-    async def _spend_slots(self, wanted: list[Stack]) -> None:
-        needed = {self._key(stack) for stack in wanted}
-        for gate in self._running:
-            spare = gate.started.purpose == "early" or not gate.entries
-            in_use = any(entry.waits and self._is_queued(entry) for entry in gate.entries)
-            overtaken = gate.started.purpose == "land" and not any(set(gate.entries) <= s.keys() for s in wanted)
-            if gate.key not in needed and ((self.draining or not self._entries) if spare else not in_use or overtaken):
-                self._running.cancel(gate)
-        for stack in wanted:
-            served, top = served_by(list(stack)), list(stack.values())[-1]
-            taken = {entry for gate in self._running if not gate.cancelled for entry in gate.serves}
-            if self._key(stack) in self._running or taken.issuperset(served) or self.gates.evidence(self._key(stack)):
-                continue
-            if not self._running.has_room:
-                self._make_room(stack, needed)
-                return
-            purpose = served[0].wants
-            if purpose == "land" and not self.tip.locked:
-                if not self._take_lock():
-                    continue
-                if await self.tip.refresh():
-                    self.wake()
-                    return
-            self._start(top, list(stack), purpose)
-            for entry in self._entries.values():
-                entry.passed_over += entry.waits and entry not in served
-                if entry in served:
-                    entry.due = time.monotonic() + self.gates.typical_seconds
-        if self._running.has_room and not self._wake.is_set():
-            await self._use_spare_slot()
-
-    def _make_room(self, stack: Stack, needed: set[str]) -> None:
-        if any(gate.cancelled for gate in self._running):
-            return
-        for gate in self._running:
-            serves = gate.serves
-            progress = (time.monotonic() - gate.began) / (self.gates.typical_seconds or 1e-9)
-            if gives_way(serves, progress, list(stack)) if serves else gate.key not in needed:
-                for entry in serves:
-                    entry.restarts += 1
-                self._running.cancel(gate)
-                return
-
-    async def _use_spare_slot(self) -> None:
-        for batch in spare_batches([entry for entry in self._entries.values() if not self._is_held(entry)]):
-            stack, _ = await self._stack(batch, self.tip.point)
-            if self._wake.is_set():
-                return
-            if stack and (key := self._key(stack)) not in self._failures and self.gates.evidence(key) is None:
-                self._start(list(stack.values())[-1], list(stack), "early")
-
-    def _start(self, point: Point, entries: list[QueueEntry], purpose: str) -> None:
-        if not self.draining:
-            self._running.start(point, entries, purpose)
-
-    def _take_lock(self) -> bool:
-        self._locked_out = not self.tip.lock()
-        return not self._locked_out
-
-    def _pass(self, entry: QueueEntry, key: str, commit: str) -> None:
-        self._rule(entry, Ruling("green", self.gates.evidence(key) or "", commit))
-
-    def _rule(self, entry: QueueEntry, ruling: Ruling) -> None:
-        if not self._is_queued(entry):
-            return
-        if ruling.result == "green" and not entry.change.onto:
-            entry.seat()
+    async def _move_the_ref(self, stack: dict[str, Point]) -> None:
+        points = await run_sync(self.tip.stacker.signed, list(stack.values()), self.state.tip)
+        commits = {task: point.commit for task, point in zip(stack, points, strict=True)}
+        # The journal names the commits first, so that after a crash git can say whether they landed.
+        self._record(*(Landing(task=task, commit=commit) for task, commit in commits.items()))
+        top = points[-1] if points else self.state.tip
+        if await self.tip.move_to(top.commit):
+            results.tip_seen(self.state, top, moved_by_us=True)
+            self._record(*(Landed(task=task, commit=commit) for task, commit in commits.items()))
         else:
-            del self._entries[entry.change.task]
-        entry.ruling = ruling
-        entry.ruled.set()
+            log.info("land nothing", tasks=list(stack), cause="someone else moved the ref first")
+            await self._fetch()
+        self._record(*(Noted(text=remark) for remark in self.tip.new_remarks()))
 
-    def _key(self, stack: Stack) -> str:
-        return self.gates.key(list(stack.values())[-1].tree)
+    def _follow(self, tree: str, started: GateStarted) -> None:
+        async def follow() -> None:
+            try:
+                result = await self._gates.run(started)
+            except UserError:  # the gate stays open in the journal, for `resume`
+                results.action_failed(self.state, tree=tree)
+                raise
+            finally:
+                del self._started[tree]
+            for action in results.gate_ended(self.state, tree, result):
+                self.carry_out(action)
 
-    def _has_passed(self, point: Point) -> bool:
-        return self.gates.evidence(self.gates.key(point.tree)) is not None
+        self._started[tree] = started
+        self._in_the_background(follow)
 
-    def _is_queued(self, entry: QueueEntry) -> bool:
-        return self._entries.get(entry.change.task) is entry
+    async def _cancel(self, started: GateStarted) -> None:
+        with suppress(UserError):  # whoever follows the gate meets the same trouble
+            await self._gates.cancel(started)
 
-    def _reserved_before(self, entry: QueueEntry) -> set[str]:
-        reserved: set[str] = set()
-        for task, paths in self.repairs.items():
-            if task == entry.change.task:
-                break
-            reserved |= paths
-        return reserved
-
-    def _is_held(self, entry: QueueEntry) -> bool:
-        """A repaired task keeps its place: whatever could conflict with it again stays behind it."""
-        return entry.wants != "check" and not entry.change.paths.isdisjoint(self._reserved_before(entry))
+    def _look_up_pass(self, point: Point) -> None:
+        """The rules know only of the passes that they are told of, and any run may have gated this tree."""
+        if (evidence := self._gates.evidence(point.tree)) is not None:
+            self.state.passed[point.tree] = evidence

@@ -1,13 +1,9 @@
 """The refs that a run advances. Each moves by compare-and-swap from the value last fetched. No push is forced."""
 
-import os
 import re
 import shlex
 from typing import Protocol
 
-import anyio
-
-from tfdflow.forges.github import GitHub
 from tfdflow.landing.branch.target import BranchTarget
 from tfdflow.model.config import Config
 from tfdflow.model.errors import RunFault, Unreachable, UserError, is_network_trouble
@@ -72,7 +68,14 @@ class PushTarget:
         if not dry_run and (refusal := self._clone.push_lfs(self.push_url, commit, ref, self._seen)):
             return refusal
         lease = f"--force-with-lease={ref}:{expected}"
-        command = ("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", lease, *["--dry-run"] * dry_run)
+        command = (
+            "push",
+            "--quiet",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+            lease,
+            *(["--dry-run"] if dry_run else []),
+        )
         done = self._clone.git.attempt(*command, "--", self.push_url, f"{commit}:{ref}", seconds=NETWORK_SECONDS)
         return (done.err or "git push failed") if done.status else None
 
@@ -94,16 +97,13 @@ class PushTarget:
 class RequestTarget(PushTarget):
     """The base on its remote, where only the forge moves it."""
 
-    def __init__(self, clone: Clone, checkout: Checkout, config: Config) -> None:
-        super().__init__(clone, checkout, config)
-        self.forge = GitHub(self.push_url, os.environ)
-        self.merging = anyio.Lock()
-        """Held from a request's last gate to its merge, so that two which break each other cannot both pass."""
-
     def advance(self, commit: str) -> bool:
         return commit == self._seen
 
 
 def open_target(clone: Clone, checkout: Checkout, config: Config) -> Target:
-    kind = BranchTarget if config.land == "branch" else RequestTarget if config.land == "pr" else PushTarget
-    return kind(clone, checkout, config)
+    if config.land == "branch":
+        return BranchTarget(clone, checkout, config)
+    if config.land == "pr":
+        return RequestTarget(clone, checkout, config)
+    return PushTarget(clone, checkout, config)

@@ -7,10 +7,10 @@ from contextlib import closing
 import anyio
 
 from tfdflow.engine.site import Site
-from tfdflow.gates.runner import GateResult, Gates
+from tfdflow.gates.runner import Gates
 from tfdflow.jobs.local import LocalExecutor
 from tfdflow.landing.branch.target import BranchTarget
-from tfdflow.landing.candidates import Point
+from tfdflow.model.changes import GateResult, Point
 from tfdflow.model.config import Config
 from tfdflow.model.errors import RunFault
 from tfdflow.project.ask import ASKS
@@ -26,17 +26,16 @@ async def gate_alone(
     """`may_run` is asked if no pass is on record. None if it says no."""
     executor, run = LocalExecutor(clone, checkout.root), f"{ASKS}/{secrets.token_hex(4)}"
     gates = Gates(run, config, Database(clone.sidecar, create=True), executor, lambda _: None)
-    if (passed := gates.evidence(key := gates.key(point.tree))) is not None:
+    if (passed := gates.evidence(point.tree)) is not None:
         return GateResult(green=True, output=passed)
     if not may_run():
         return None
     with closing(executor.processes):
         try:
-            result = await gates.run(gates.announce(point.commit, key))
+            return await gates.run(gates.announce(point.commit, point.tree))
         finally:  # no journal will come back for this job, so it ends with its caller
             with anyio.CancelScope(shield=True):
                 await executor.release_all(run, but=())
-    return GateResult(green=True, output=gates.evidence(key) or "") if result.green else result
 
 
 def bring_up_to_date(site: Site, tell: Callable[[str], None]) -> None:

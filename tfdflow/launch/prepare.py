@@ -1,45 +1,44 @@
-"""From a request to a run that is on record, and from a run on record to its coordinator."""
+"""From a request to what a run would do: its settings, its tasks, and what the user should know first."""
 
-import json
 import os
-import platform
 import posixpath
 import secrets
 import shlex
-import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tfdflow import __version__
 from tfdflow.engine.branches import TaskBranch
 from tfdflow.engine.site import Site
 from tfdflow.landing.branch.target import BranchTarget
 from tfdflow.launch import preflight, selection
 from tfdflow.launch.earlier_work import EarlierWork
+from tfdflow.launch.past_runs import past_loads, past_pace
 from tfdflow.model import events
+from tfdflow.model.backlog import Backlog
 from tfdflow.model.config import Config
 from tfdflow.model.errors import UserError
 from tfdflow.model.names import Names
 from tfdflow.model.paths import GUIDES
 from tfdflow.model.run_settings import RunSettings
 from tfdflow.model.text import one_line
-from tfdflow.project.run_settings import check_input, check_names, draw_up, resolved, resolved_config, source_of
-from tfdflow.project.settings import load_config
+from tfdflow.project.run_settings import (
+    check_input,
+    resolved_config,
+    settings_for_a_run,
+)
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
 from tfdflow.rules import forecast
+from tfdflow.rules.scheduler.following import task_for
 from tfdflow.sidecar import locks
 from tfdflow.sidecar.claims import Claims
 from tfdflow.sidecar.database import Database
-from tfdflow.sidecar.journal import Journal
 from tfdflow.sidecar.layout import Sidecar
-from tfdflow.sidecar.stored_run import read_settings, write_settings
-from tfdflow.sources.markdown import Roadmap
 
 CALL_ALLOWANCE = 3
 """The default cap on calls, as a multiple of the forecast."""
@@ -91,7 +90,7 @@ def prepare(request: RunRequest, *, dry_run: bool = False) -> Iterator[PreparedR
     config = request.resolved or resolved_config(
         checkout, request.config, base=request.base, on_the_trunk=bool(request.revisions)
     )
-    settings = draw_up(checkout, config, request.workflow, goal=is_goal, config_file=request.config)
+    settings = settings_for_a_run(checkout, config, request.workflow, goal=is_goal, config_file=request.config)
     check_input(settings, goal=is_goal, change=bool(request.revisions))
     with tempfile.TemporaryDirectory(prefix="tfdflow-") as scratch:
         clone = Clone.scratch(checkout, Path(scratch)) if dry_run else open_clone(checkout)
@@ -144,8 +143,7 @@ def _take_goal(launch: PreparedRun, goal: str, revisions: str | None) -> None:
 
 
 def _take_roadmap(launch: PreparedRun, asked: Sequence[str], database: Database) -> None:
-    roadmap, settings = launch.site.tip.roadmap, launch.settings
-    assert roadmap
+    roadmap, settings = launch.site.tip.backlog, launch.settings
     if not roadmap.tasks:
         raise UserError(
             f"{settings.config.roadmap} has no tasks", "Write each as a checkbox: `- [ ] 1.1.1. Add a cache.`"
@@ -160,7 +158,7 @@ def _take_roadmap(launch: PreparedRun, asked: Sequence[str], database: Database)
     taken = set(filter(None, map(names.id_of, kept)))
     taken |= _leave_what_landed_elsewhere(launch, earlier, roadmap, asked)
     selected = selection.select(roadmap, asked, taken)
-    launch.tasks = [selection.roadmap_task(task, settings, names) for task in selected]
+    launch.tasks = [task_for(task, settings, names) for task in selected]
     launch.kept_by_others = bool(taken.intersection(asked) if asked else taken)
     left_out = tuple(sorted(map(names.name_of, taken)))
     launch.settings = settings.model_copy(update={"takes_new_tasks": not asked, "left_out": left_out})
@@ -174,7 +172,7 @@ def _take_roadmap(launch: PreparedRun, asked: Sequence[str], database: Database)
 
 
 def _leave_what_landed_elsewhere(
-    launch: PreparedRun, earlier: EarlierWork, roadmap: Roadmap, asked: Sequence[str]
+    launch: PreparedRun, earlier: EarlierWork, roadmap: Backlog, asked: Sequence[str]
 ) -> set[str]:
     """After a switch of branch, a task is paid for again only if it is asked for by its id."""
     by_branch = defaultdict(list)
@@ -194,7 +192,7 @@ def _leave_what_landed_elsewhere(
     return roadmap.with_dependants(left)
 
 
-def _say_what_the_roadmap_holds(launch: PreparedRun, roadmap: Roadmap, chosen: set[str], asked: Sequence[str]) -> None:
+def _say_what_the_roadmap_holds(launch: PreparedRun, roadmap: Backlog, chosen: set[str], asked: Sequence[str]) -> None:
     path = launch.settings.config.roadmap
     problems = [p for p in roadmap.problems if p.task in chosen or p.kind == "unordered"]
     launch.notices += [f"{path}:{p.line}: {p.text}" for p in sorted(problems, key=lambda p: not p.blocks)[:_LISTED]]
@@ -230,103 +228,22 @@ def _hold_for(launch: PreparedRun, task: str, branch: TaskBranch) -> None:
 
 
 def _forecast(launch: PreparedRun, database: Database) -> None:
-    settings, roadmap = launch.settings, launch.site.tip.roadmap
+    settings, roadmap = launch.settings, launch.site.tip.backlog
     config = settings.config
-    efforts, usual_calls, pace = {}, {}, forecast.past_pace(database)
+    efforts, usual_calls, pace = {}, {}, past_pace(database)
     for name in {task.workflow for task in launch.tasks}:
         workflow = settings.workflows[name]
         plain = forecast.plain_loads(workflow, pace or forecast.Pace())
-        loads = plain | forecast.past_loads(database, workflow)
-        efforts[name] = forecast.effort(workflow, loads, shared_gates=config.land != "pr")
+        loads = plain | past_loads(database, workflow)
+        efforts[name] = forecast.effort(workflow, loads, shared_gates=not settings.forge_merges)
         usual_calls[name] = max(efforts[name].calls, forecast.effort(workflow, plain).calls)
     by_task = {task.id: efforts[task.workflow] for task in launch.tasks if task.id not in launch.stuck}
     launch.calls = round(sum(effort.calls for effort in by_task.values()))
     if pace:
         names = launch.names
-        needs = {
-            task: tuple(map(names.name_of, roadmap.needs[names.id_of(task) or task])) if roadmap else ()
-            for task in by_task
-        }
+        needs = {task: tuple(map(names.name_of, roadmap.needs.get(names.id_of(task) or task, ()))) for task in by_task}
         launch.seconds = forecast.lower_bound(needs, by_task, config.limits, lookahead=config.lookahead)
     # Stuck tasks count, since the roadmap may be mended. The floor lets a single task use all of its rounds.
     cap = round(CALL_ALLOWANCE * sum(usual_calls[task.workflow] for task in launch.tasks)) + 50
     limits = config.limits.model_copy(update={"max_calls": config.limits.max_calls or cap})
     launch.settings = settings.model_copy(update={"config": config.model_copy(update={"limits": limits})})
-
-
-def begin(launch: PreparedRun) -> Database:
-    """Put the run on record, all at once."""
-    site, settings = launch.site, launch.settings
-    database = Database(site.clone.sidecar, create=True)
-    write_settings(database, launch.id, settings)
-    versions = f"tfdflow {__version__}, Python {platform.python_version()}, {site.clone.git('version')}"
-    command = shlex.join(["tfdflow", *sys.argv[1:]]).encode(errors="replace").decode()
-    notes = [
-        f"launched with: {command}",
-        versions,
-        f"lands on {site.target.name}, from {site.tip.commit[:10]}" if settings.lands else "lands nothing",
-        *launch.notices,
-    ]
-    with database.transaction():
-        row = (launch.id, time.time(), site.target.name, site.tip.commit)
-        database.rows("INSERT INTO runs (id, started, target, start) VALUES (?, ?, ?, ?)", *row)
-        Journal(database, launch.id).append(
-            *(events.Noted(text=text) for text in notes),
-            *([events.RoadmapFollowed(commit=site.tip.commit, ids=launch.names.ids)] if launch.names.ids else []),
-            *(events.TaskAdded(task=task.id, spec=task) for task in launch.tasks),
-            *launch.beginnings,
-        )
-        for task in {event.task for event in launch.beginnings if event.task and settings.uses_roadmap}:
-            Claims(database, settings.scope, launch.id).take(task, site.read_at)
-    return database
-
-
-def take_over(sidecar: Sidecar, run: str) -> int:
-    """Become the run's only coordinator, until the returned descriptor is closed or this process dies."""
-    for _ in range(20):  # a report that asks whether the run is live holds the lock for an instant
-        if (descriptor := locks.take(sidecar.lock(run))) is not None:
-            return descriptor
-        time.sleep(0.05)
-    raise UserError(f"run {run} is running already", "Watch it with `tfdflow status`, or end it with `tfdflow stop`.")
-
-
-def reopen(database: Database, run: str, config_file: Path | None, tell: Callable[[str], None]) -> Site:
-    """The site of a run on record. A corrected config replaces the frozen one, and the change is noted."""
-    settings = read_settings(database, run)
-    project = database.sidecar.repo / settings.project
-    checkout, old = Checkout(project if project.is_dir() else database.sidecar.repo), settings.config
-    if config_file:
-        new = load_config(checkout.project, config_file)
-        base = old.base if settings.base_is_given else new.base or old.base
-        # The remote changes only if the file says so, whatever has become of git's settings.
-        new = resolved(checkout, new, base=base).model_copy(update={"remote": new.remote or old.remote})
-        new = new.model_copy(
-            update={"limits": new.limits.model_copy(update={"max_calls": new.limits.max_calls or old.limits.max_calls})}
-        )
-        if fixed := [key for key in ("base", "roadmap", "land") if getattr(new, key) != getattr(old, key)]:
-            fix = "Put it back. To change it, skip this run's tasks and start a new run."
-            raise UserError(f"`{fixed[0]}` cannot change within a run, and was '{getattr(old, fixed[0])}'", fix)
-        if settings.lands and old.gates and not new.gates:
-            raise UserError(f"{config_file} sets no gates", 'Add them, as in gates = ["make test"].')
-        before, after = _flat(old.model_dump(mode="json")), _flat(new.model_dump(mode="json"))
-        keys = [key for key in before | after if before.get(key) != after.get(key)]
-        changes = [
-            f"{key}: changed" if ".env." in key else f"{key}: {before.get(key)} -> {after.get(key)}" for key in keys
-        ]
-        settings = settings.model_copy(update={"config": new, "config_source": source_of(config_file)})
-        check_names(settings, checkout)
-        write_settings(database, run, settings)
-        note = "\n".join([f"config changed, from {config_file}", *changes])
-        Journal(database, run).append(events.Noted(text=note))
-        tell(note)
-    elif (source := settings.config_source) and Path(source[0]).is_file() and source_of(Path(source[0])) != source:
-        apply = f"tfdflow resume --run {run} --config {shlex.quote(source[0])}"
-        tell(f"{source[0]} has changed, but the run keeps the config that it had. To apply it, stop and run: {apply}")
-    return Site(checkout, open_clone(checkout), settings.config, uses_roadmap=settings.uses_roadmap)
-
-
-def _flat(table: dict[str, object], prefix: str = "") -> dict[str, str]:
-    flat: dict[str, str] = {}
-    for key, value in table.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: json.dumps(value)}
-    return flat

@@ -3,19 +3,14 @@
 import shlex
 from collections.abc import Sequence
 
+from tfdflow.model.backlog import Backlog, ListedTask
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.errors import UserError
 from tfdflow.model.events import Task
-from tfdflow.model.names import Names
-from tfdflow.model.run_settings import RunSettings
 from tfdflow.model.text import count, one_line, slug
-from tfdflow.sidecar.database import OVER, Database
-from tfdflow.sources.markdown import Roadmap, RoadmapTask
-
-
-def roadmap_task(task: RoadmapTask, settings: RunSettings, names: Names) -> Task:
-    workflow = "addendum" if task.addendum and "addendum" in settings.workflows else settings.workflow
-    return Task(id=names.name_of(task.id), title=one_line(task.title), workflow=workflow)
+from tfdflow.sidecar.claims import runs_in_scope
+from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.tasks import not_over
 
 
 def goal_task(goal: str, run: str, workflow: str) -> Task:
@@ -28,12 +23,13 @@ def goal_task(goal: str, run: str, workflow: str) -> Task:
 
 def runs_with_work(database: Database, scope: str) -> dict[str, list[str]]:
     """The runs that have work in hand, each with its open tasks."""
-    runs = database.rows("SELECT DISTINCT run FROM claims WHERE scope = ? AND landed IS NULL", scope)
-    query = "SELECT id, status FROM tasks WHERE run = ? AND origin = 'roadmap'"
-    return {run: [task for task, status in database.rows(query, run) if status not in OVER] for (run,) in runs}
+    return {
+        run: [task.id for task in not_over(database, run) if task.origin == "roadmap"]
+        for run in runs_in_scope(database, scope)
+    }
 
 
-def select(roadmap: Roadmap, asked: Sequence[str], taken: set[str]) -> list[RoadmapTask]:
+def select(roadmap: Backlog, asked: Sequence[str], taken: set[str]) -> list[ListedTask]:
     """The open tasks that were asked for, or all of them, less those that are `taken` or left out."""
     asked = [task.rstrip(".") for task in asked]
     for name in asked:

@@ -1,6 +1,7 @@
 """YAML and TOML files read into models, with every error tied to its file and line."""
 
 import difflib
+import json
 import re
 import tomllib
 from collections.abc import Callable, Sequence
@@ -128,3 +129,11 @@ def _unknown_key(key: str, model: type[BaseModel]) -> str:
         return "this key belongs at the top level: not indented, and before any [table]"
     keys = [key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())]
     return "this key belongs in another part of the file" if key in keys else f"unknown key{did_you_mean(key, keys)}"
+
+
+def from_json[M: BaseModel](model: type[M], text: str, name: str) -> M:
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{name} is not JSON: {error}", "Give one JSON object.") from None
+    return validated(model, data, name)

@@ -6,6 +6,7 @@ from tfdflow.model.base import Data
 from tfdflow.model.jobs import HeldBack, Outcome
 from tfdflow.model.replies import Classification, Finding, Verdict
 from tfdflow.model.text import one_line
+from tfdflow.model.upgrades import upgrade_reply
 
 EVENTS: dict[str, type[Event]] = {}
 PROPOSALS_PER_REPLY = 10
@@ -80,6 +81,16 @@ class Task(Data):
     text: str = ""
     """A roadmap task's text is read from the roadmap instead."""
     variables: dict[str, str] = {}
+
+    @property
+    def is_listed(self) -> bool:
+        """It came from the run's source, where other runs and people can see it too."""
+        return self.origin == "roadmap"
+
+    @property
+    def is_the_hosts(self) -> bool:
+        """The host started it to follow up on other work. It takes no task's slot, and no cap on tasks counts it."""
+        return self.origin == "host"
 
 
 class TaskAdded(Event):
@@ -298,7 +309,8 @@ class Retried(Event):
     note: str = ""
 
     def describe(self) -> str:
-        return "operator: retry" + (f" from {self.node}" if self.node else "") + (f": {self.note}" * bool(self.note))
+        words = f"operator: retry from {self.node}" if self.node else "operator: retry"
+        return f"{words}: {self.note}" if self.note else words
 
 
 class Adopted(Event):
@@ -325,9 +337,8 @@ class Answered(Event):
     note: str = ""
 
     def describe(self) -> str:
-        return f"operator: {'approved' if self.approved else 'rejected'} {self.node}" + f": {self.note}" * bool(
-            self.note
-        )
+        words = f"operator: {'approved' if self.approved else 'rejected'} {self.node}"
+        return f"{words}: {self.note}" if self.note else words
 
 
 class Overridden(Event):
@@ -339,4 +350,7 @@ class Overridden(Event):
 
 
 def read_event(kind: str, body: str) -> Any:
-    return EVENTS[kind].model_validate_json(body)
+    event = EVENTS[kind].model_validate_json(body)
+    if isinstance(event, JobFinished) and event.outcome.answer.reply:
+        upgrade_reply(event.outcome.answer.reply)
+    return event

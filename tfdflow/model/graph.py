@@ -5,35 +5,33 @@ from collections.abc import Callable
 
 import networkx as nx
 
+from tfdflow.model.backlog import NO_TASKS, ListedTask
 from tfdflow.model.names import Names
 from tfdflow.model.state import TaskState
-from tfdflow.sources.markdown import Roadmap, RoadmapTask
 
 
 class TaskGraph:
     def __init__(self, states: dict[str, TaskState], recall: Callable[[str], TaskState | None]) -> None:
         """`states` holds the tasks that are still going; `recall` folds one that is over, on demand."""
         self.states, self._recall = states, recall
-        self.read_roadmap: Callable[[], Roadmap | None] = lambda: None
+        self.backlog = NO_TASKS
+        """As it stands at the landing target's tip."""
         self.names = Names()
         """Every task here goes by the run's name for it, which need not be its id in the roadmap."""
+        self.unmergeable: dict[str, list[str]] = {}
+        """Tasks that cannot go on before a dependency lands, each with the dependencies whose work does not merge."""
         self.dependants: dict[str, list[str]] = defaultdict(list)
         self._blocked: dict[str, str] = {}
         self._remaining: dict[str, int] = {}
         self._position: dict[str, int] = {}
         self._leaves_after: dict[str, int] = {}
 
-    @property
-    def roadmap(self) -> Roadmap | None:
-        """As it stands at the landing target's tip."""
-        return self.read_roadmap()
-
     def state(self, task: str) -> TaskState | None:
         return self.states.get(task) or self._recall(task)
 
-    def entry(self, task: str) -> RoadmapTask | None:
-        """What the roadmap says of the task now."""
-        return self.roadmap.tasks.get(self.names.id_of(task) or "") if self.roadmap else None
+    def entry(self, task: str) -> ListedTask | None:
+        """What the source says of the task now. None for a goal, a task of the host's, or one that was removed."""
+        return self.backlog.tasks.get(self.names.id_of(task) or "")
 
     def id_of(self, task: str) -> str:
         """What people and agents who read the roadmap know the task as."""
@@ -48,24 +46,26 @@ class TaskGraph:
         return self._blocked.get(task)
 
     def needs(self, task: str) -> list[str]:
+        """Those that the source declares, then those that the task's planner found."""
+        declared = [self.names.name_of(need) for need in self.backlog.needs.get(self.names.id_of(task) or "", ())]
         state = self.states.get(task)
-        if self.roadmap is None or (state and state.spec.origin != "roadmap"):
-            return []
-        declared = map(self.names.name_of, self.roadmap.needs.get(self.names.id_of(task) or "", ()))
-        return list(dict.fromkeys([*declared, *(sorted(state.waits_for) if state else ())]))
+        if state and state.waits_for:
+            return list(dict.fromkeys([*declared, *sorted(state.waits_for)]))
+        return declared
 
     def open_needs(self, task: str) -> list[str]:
         return [need for need in self.needs(task) if not self.is_done(need)]
 
     def with_open_needs(self, tasks: list[str]) -> list[str]:
         """These tasks and all that they still wait for, each after its own needs."""
-        graph: nx.DiGraph[str] = nx.DiGraph()
-        frontier = [""]
+        start = ""  # a node that needs them all, and is left out of the result
+        needs = {start: tasks}
+        frontier = list(tasks)
         for task in frontier:
-            needs = self.open_needs(task) if task else tasks
-            frontier += [need for need in needs if need not in graph]
-            graph.add_edges_from((task, need) for need in needs)
-        return list(nx.dfs_postorder_nodes(graph))[:-1]
+            if task not in needs:
+                needs[task] = self.open_needs(task)
+                frontier += needs[task]
+        return list(nx.dfs_postorder_nodes(nx.DiGraph(needs), start))[:-1]
 
     def would_cycle(self, task: str, need: str) -> bool:
         seen, frontier = {need}, [need]
@@ -79,8 +79,7 @@ class TaskGraph:
         """To be called when the edges change."""
         graph: nx.DiGraph[str] = nx.DiGraph()
         graph.add_nodes_from(self.states)
-        problems = self.roadmap.blocked if self.roadmap else {}
-        blocked = self._blocked = {self.names.name_of(task): problem for task, problem in problems.items()}
+        blocked = self._blocked = {self.names.name_of(task): problem for task, problem in self.backlog.blocked.items()}
         graph.add_edges_from((n, task) for task in self.states if task not in blocked for n in self.open_needs(task))
         self.dependants = defaultdict(list, {task: list(graph.successors(task)) for task in graph})
         self._position = {task: number for number, task in enumerate(self.states)}

@@ -8,8 +8,8 @@ from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 from itertools import chain, count
 
+from tfdflow.model.backlog import Followed
 from tfdflow.model.base import Data
-from tfdflow.sources.markdown import Followed
 
 
 class Names(Data):

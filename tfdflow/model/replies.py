@@ -126,26 +126,3 @@ class Handoff(Built):
 class Audit(Reply):
     summary: str
     proposals: list[Proposal] = []
-
-
-class Assessment(Reply):
-    classification: Classification
-    reason: str
-
-
-class Decision(Reply):
-    proposal: str
-    """The proposal's key."""
-    action: Literal["addendum", "task", "drop"]
-    place: str = ""
-    """For an addendum, the finished task's id; for a task, the step's id."""
-    title: str = ""
-    details: list[str] = []
-    requires: list[str] = []
-    reason: str = ""
-    """Why, when it is dropped."""
-
-
-class Triage(Reply):
-    summary: str = ""
-    decisions: list[Decision]

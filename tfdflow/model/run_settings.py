@@ -46,3 +46,8 @@ class RunSettings(Data):
     @property
     def lands(self) -> bool:
         return bool(self.workflows[self.workflow].of_phase("integrate"))
+
+    @property
+    def forge_merges(self) -> bool:
+        """Work reaches the base through pull requests, so the host never moves the base itself."""
+        return self.config.land == "pr"

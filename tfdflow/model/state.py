@@ -5,7 +5,7 @@ whenever a plan or implement node produces something, the results of every node 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,10 +14,9 @@ from tfdflow.model.calls import Fault, Session
 from tfdflow.model.globs import matching
 from tfdflow.model.jobs import HeldBack
 from tfdflow.model.replies import FIX, Finding, Plan, Topic, Verdict, WorkItem
-from tfdflow.model.teams import TeamProposal
 from tfdflow.model.workflow import Workflow
 
-Key = tuple[str, str]
+type Key = tuple[str, str]
 """A node and an item, which is empty where the node does not fan out."""
 WHOLE_TASK = WorkItem(id="work", title="The whole task")
 COUNTED_FAULTS = ("crash", "timeout", "unreadable", "mismatch")
@@ -42,11 +41,18 @@ class TaskState:
     head: str | None = None
     changed: set[str] = field(default_factory=set)
     plan: Plan | None = None
-    team: TeamProposal | None = None
+    plan_reply: dict[str, Any] = field(default_factory=dict)
+    """The recorded reply that `plan` was read from, in which a feature may keep more."""
+    owners: dict[str, str] = field(default_factory=dict)
+    """Who is accountable for each work item, if the plan says so.
+
+    An owner writes only in its own items' scopes, is started just once for each step, and never continues a
+    conversation. When the work is sent back, each owner has a turn at the findings.
+    """
     authors: set[str] = field(default_factory=set)
-    """The builders of every team that has changed a file for this task."""
-    mended: int = 0
-    """How many of a team's builders have had their turn at what was sent back."""
+    """The owners under every plan that has had a file changed."""
+    fix_turn: int = 0
+    """How many owners have had their turn at what was sent back."""
     results: dict[str, dict[str, Result]] = field(default_factory=lambda: defaultdict(dict))
     earlier: dict[Key, Result] = field(default_factory=dict)
     """Cleared results, for a repeat review to start from."""
@@ -87,7 +93,6 @@ class TaskState:
     """Goes up with each new plan, edit or rejection, so that no approval outlives what it was given for."""
     answered: set[str] = field(default_factory=set)
     parked: events.Parked | None = None
-    assessed: events.Assessed | None = None
     branch: events.BranchKept | None = None
     request: events.Requested | None = None
     landings: list[str] = field(default_factory=list)
@@ -105,6 +110,20 @@ class TaskState:
     @property
     def work_items(self) -> list[WorkItem]:
         return (self.plan.items if self.plan else None) or [WHOLE_TASK]
+
+    @property
+    def is_open(self) -> bool:
+        return not self.landed and not self.closed
+
+    @property
+    def _turns(self) -> list[str]:
+        return list(dict.fromkeys(self.owners.values()))
+
+    def owner_of(self, item: str) -> str | None:
+        """Who builds a work item, or has the next turn at a fix. None if the plan names no owners."""
+        if item == FIX and self.owners:
+            return self._turns[self.fix_turn]
+        return self.owners.get(item)
 
     def replies(self, nodes: Iterable[str]) -> list[dict[str, Any]]:
         return [result.reply for name in nodes for result in self.results[name].values()]
@@ -151,7 +170,8 @@ class TaskState:
             case events.HeadMoved():
                 self.base, self.head = event.base, event.head
                 self.conflicts = (*self.conflicts, *event.conflicts)
-                self.conflicted_at = event.head if event.conflicts else self.conflicted_at
+                if event.conflicts:
+                    self.conflicted_at = event.head
             case events.Assumed():
                 self.assumed = event.fixes
             case events.JobStarted():
@@ -163,16 +183,15 @@ class TaskState:
                 self._settle(event.node, "", result, counts=not event.forced)
                 self.repairing.update(event.conflicts)
                 self.answered.update(event.answered)
-                self.objections = [] if event.objected else self.objections
+                if event.objected:
+                    self.objections = []
             case events.Reset():
                 self._clear(self._from(event.nodes))
                 self.assumed = {}
             case events.Held():
                 self.holds[event.node] = event
             case events.Parked():
-                self.parked, self.assessed = event, None
-            case events.Assessed():
-                self.assessed = event
+                self.parked = event
             case events.BranchKept():
                 self.branch = event
             case events.Landing():
@@ -203,7 +222,7 @@ class TaskState:
             case events.Retried():
                 self._unpark()
                 self._clear(self._from([event.node]) if event.node else self._dead_ends())
-                self.notes += [event.note] if event.note else []
+                self._keep_note(event.note)
             case events.Adopted():
                 self._unpark()
                 self.base, self.head, self.changed = event.base, event.head, set(event.changed)
@@ -217,7 +236,7 @@ class TaskState:
                 del self.holds[event.node]
                 if event.approved:
                     self.approved.add(event.fingerprint)
-                    self.notes += [event.note] if event.note else []
+                    self._keep_note(event.note)
                 else:
                     self.version += 1
                     text = f"The operator rejected this ({hold.reason}). {event.note}"
@@ -226,6 +245,10 @@ class TaskState:
             case events.Overridden():
                 self._unpark()
                 self._assume_passed([event.node])
+
+    def _keep_note(self, note: str) -> None:
+        if note:
+            self.notes.append(note)
 
     def _finish(self, event: events.JobFinished) -> None:
         key, answer = (event.node, event.item), event.outcome.answer
@@ -247,7 +270,8 @@ class TaskState:
             if event.outcome.held_back is not None:
                 others = [held for held in self.held_back if held not in started.held_back]
                 self.held_back = [*others, *event.outcome.held_back]
-            self.authors.update(self.team.builders if self.team and event.outcome.changed else ())
+            if event.outcome.changed:
+                self.authors.update(self.owners.values())
         if event.collided:
             self.in_series = True
         elif answer.fault:
@@ -260,8 +284,8 @@ class TaskState:
         node = self.workflow.nodes[event.node]
         if node.phase == "plan":
             self._clear(self.workflow.after[event.node])
-        elif event.item == FIX and event.verdict == "pass" and self.team and self.mended + 1 < len(self.team.builders):
-            self.mended += 1  # no member may mend another's scope, so the findings stand until each has had a turn
+        elif event.item == FIX and event.verdict == "pass" and self.fix_turn + 1 < len(self._turns):
+            self.fix_turn += 1  # no owner may mend another's scope, so the findings stand until each has had a turn
         elif node.phase == "implement" and event.verdict == "pass":
             # A review between work items speaks for its own item, so only its refusals are cleared.
             between = {name for name, builder in self.workflow.item_reviews.items() if builder == event.node}
@@ -270,9 +294,10 @@ class TaskState:
                 self._clear(between, refusals_only=True)
                 self.conflicts, self.fixes = (), self.fixes + 1
         self._settle(event.node, event.item, result)
-        if node.plans:
+        if node.plans and "items" in result.reply:
             self.plan = Plan.model_validate(result.reply)
-            self.team = TeamProposal.model_validate(result.reply["team"]) if node.reply == "team" else None
+            self.plan_reply = result.reply
+            self.owners = result.reply.get("owners", {})
             if self.plan.waits_for:
                 self.waits_for.update(self.plan.waits_for)
                 self._clear([event.node])
@@ -286,7 +311,7 @@ class TaskState:
         return {other for name in names for other in (name, *self.workflow.after[name])}
 
     def _clear(self, names: Iterable[str], refusals_only: bool = False) -> None:
-        self.mended = 0
+        self.fix_turn = 0
         for name in names:
             self.holds.pop(name, None)
             for item, result in list(self.results[name].items()):
@@ -312,3 +337,10 @@ class TaskState:
                     results[item] = Result("revise", result.reply, result.findings, result.commit)
         self._clear(stuck, refusals_only=True)
         return list(self.holds)
+
+
+def fold_into(states: dict[str, TaskState], event: events.Event, workflows: Mapping[str, Workflow]) -> None:
+    if isinstance(event, events.TaskAdded):
+        states[event.task] = TaskState(event.spec, workflows[event.spec.workflow])
+    elif event.task in states:
+        states[event.task].apply(event)

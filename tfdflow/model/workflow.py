@@ -41,8 +41,8 @@ class Node(Declared):
     when: When | None = None
     each: Literal["item", "topic", "task"] | None = None
     """One job per work item, per research topic, or for the whole task."""
-    reply: Literal["plan", "brief", "team", "triage", "assess"] = "plan"
-    """What a plan node answers with."""
+    reply: str = "plan"
+    """What a plan node answers with: "plan", "brief", or a kind of reply that a feature asks for."""
     writes: Globs = ()
     """The only paths that an implement node may change. They may include the roadmap."""
     produces: Strings = ()
@@ -75,7 +75,8 @@ class Node(Declared):
 
     @property
     def plans(self) -> bool:
-        return self.phase == "plan" and self.reply in ("plan", "team")
+        """Whether its reply may split the task into work items."""
+        return self.phase == "plan" and self.reply != "brief"
 
 
 class Workflow(Declared):
@@ -109,7 +110,14 @@ class Workflow(Declared):
         return {name: nx.descendants(self.graph, name) for name in self.nodes}
 
     def of_phase(self, phase: Phase, among: set[str] | None = None) -> list[str]:
-        return [name for name in self.order if self.nodes[name].phase == phase and (among is None or name in among)]
+        return [name for name in self._by_phase.get(phase, ()) if among is None or name in among]
+
+    @cached_property
+    def _by_phase(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.order:
+            found.setdefault(self.nodes[name].phase, []).append(name)
+        return found
 
     @cached_property
     def builders(self) -> list[str]:
@@ -141,16 +149,9 @@ class Workflow(Declared):
             if self.fans_out[name] == self.fans_out[node.revise] == "item" and node.revise in self.builders
         }
 
-    @cached_property
-    def team_plan(self) -> str | None:
-        """The node that proposes a team."""
-        return next((name for name, node in self.nodes.items() if node.reply == "team"), None)
-
-    @cached_property
-    def confirmation(self) -> str | None:
-        """The operator's review of that proposal. Members perform the nodes after it."""
-        asked = (name for name, node in self.nodes.items() if node.role == OPERATOR and node.revise)
-        return next((name for name in asked if self.nodes[name].revise == self.team_plan), None)
+    def replying(self, kind: str) -> list[str]:
+        """The plan nodes that answer with this kind of reply."""
+        return [name for name, node in self.nodes.items() if node.reply == kind]
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
@@ -169,27 +170,7 @@ class Workflow(Declared):
                 raise Misplaced(("nodes", name), problem)
         if self.takes == "change" and (changing := [*self.builders, *self.of_phase("integrate")]):
             raise Misplaced(("nodes", changing[0]), "a workflow that takes a change only reports on it")
-        if self.team_plan and (problem := self._team_problem(self.team_plan)):
-            raise Misplaced(("nodes", self.team_plan), problem)
         return self
-
-    def _team_problem(self, name: str) -> str | None:
-        """No workflow file can do without the confirmation, the scopes or the independent review."""
-        always = (None, self.nodes[name].when)
-        if not self.confirmation or self.nodes[self.confirmation].when not in always:
-            return f"a team needs confirming: add a review with 'role: operator' and 'revise: {name}'"
-        if any(self.nodes[other].plans for other in self.nodes.keys() - self.before[name] - {name}):
-            return "a team's proposal must be the last plan"
-        if len(self.builders) != 1 or self.builders[0] not in self.after[self.confirmation]:
-            return f"a team needs exactly one implement node, after '{self.confirmation}'"
-        if self.fans_out[self.builders[0]] != "item" or (builder := self.nodes[self.builders[0]]).command:
-            return f"members perform '{self.builders[0]}', so give it a role and no 'each'"
-        if builder.writes:
-            return f"a member's scope comes from the proposal, so take 'writes' off '{self.builders[0]}'"
-        reviews = (self.nodes[other] for other in self.of_phase("review", self.after[self.builders[0]]))
-        if not any(r.role not in (None, OPERATOR) and not (r.advisory or r.each) and r.when in always for r in reviews):
-            return f"a team needs its independent review: add one with a role, after '{self.builders[0]}'"
-        return None
 
     def _problem(self, name: str) -> str | None:
         node, before, after = self.nodes[name], self.before[name], self.after[name]

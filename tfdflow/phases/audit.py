@@ -3,11 +3,12 @@
 from tfdflow.model.jobs import Diff
 from tfdflow.model.replies import Audit
 from tfdflow.phases.context import Step
-from tfdflow.phases.work import Instructions, finish, run_job
+from tfdflow.phases.instructions import Instructions
+from tfdflow.phases.work import finish, run_job
 
 
 async def perform(step: Step) -> None:
     landed = step.state.landed
     assert landed
-    order = Instructions(landed, Audit, diffs={"change.diff": Diff(old=f"{landed}^", new=landed)})
-    await finish(step, await run_job(step, order))
+    instructions = Instructions(landed, Audit, diffs={"change.diff": Diff(old=f"{landed}^", new=landed)})
+    await finish(step, await run_job(step, instructions))

@@ -2,19 +2,18 @@
 
 import hashlib
 import json
-import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import anyio
-from anyio.to_thread import run_sync
 
 from tfdflow.jobs.executor import Executor
-from tfdflow.landing.candidates import Point
-from tfdflow.landing.queue import Queue
-from tfdflow.model.config import Agent, Config
+from tfdflow.landing.candidates import Stacker
+from tfdflow.landing.queue import LandingQueue
+from tfdflow.model.changes import Point
+from tfdflow.model.config import Config
 from tfdflow.model.events import Held
 from tfdflow.model.graph import TaskGraph
 from tfdflow.model.run_settings import RunSettings
@@ -23,6 +22,9 @@ from tfdflow.model.text import spelled_out
 from tfdflow.model.workflow import Node
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
+from tfdflow.rules.agents import AgentChoice
+from tfdflow.rules.unlanded import Built, UnlandedWork
+lazy from tfdflow.phases.hooks import StepHooks
 
 
 @dataclass
@@ -32,16 +34,17 @@ class Run:
     checkout: Checkout
     clone: Clone
     executor: Executor
-    queue: Queue
+    queue: LandingQueue
     graph: TaskGraph
     record: Callable[..., None]
     """Journals events and folds them into the tasks' states."""
+    hooks: Sequence[StepHooks]
     turns: Mapping[str, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
     """Parallel items take turns to move their task's head."""
-    unmergeable: dict[str, list[str]] = field(default_factory=dict)
-    """Tasks that cannot look ahead, each with the dependencies whose work does not merge."""
     resting: dict[str, anyio.Event] = field(default_factory=dict)
-    """Tasks whose pull request waits for a person, which keeps no run alive. The event makes one look again."""
+    """Tasks whose step waits for a person, which keeps no run alive. The event makes the step look again."""
+    stacked: dict[str, dict[UnlandedWork, Built]] = field(default_factory=dict)
+    """The candidates of unlanded work on the newest tip, so that two steps which ask get the same commit."""
 
     @property
     def config(self) -> Config:
@@ -49,29 +52,11 @@ class Run:
 
     @property
     def tip(self) -> Point:
-        return self.queue.tip.point
+        return self.queue.state.tip
 
-    async def with_work_of(self, tasks: list[str]) -> str | None:
-        """The tip with these unlanded tasks' work on it, or None if some of it is not built or does not merge."""
-        commit = self.tip.commit
-        for state in map(self.graph.states.get, self.graph.with_open_needs(tasks)):
-            if not (state and state.base and state.head):  # as when the task above it was adopted first
-                return None
-            merge = await run_sync(self.clone.replay, state.base, state.head, commit)
-            if merge.conflicts:
-                return None
-            commit = await run_sync(lambda: self.clone.commit(merge.tree, commit, message="Look ahead"))  # noqa: B023
-        return commit
-
-
-@dataclass(frozen=True)
-class AgentChoice:
-    """The agent chosen for a call."""
-
-    name: str
-    agent: Agent
-    exact: bool = True
-    passed_over: tuple[str, ...] = ()
+    @property
+    def stacker(self) -> Stacker:
+        return self.queue.tip.stacker
 
 
 @dataclass(eq=False)
@@ -81,8 +66,9 @@ class Step:
     name: str
     item: str
     choice: AgentChoice | None = None
-    ready_at: float = field(default_factory=time.monotonic)
-    waited_for: Literal["slot", "provider limit", "operator"] = "slot"
+    """None for a command, and for a step that the host performs."""
+    waited: float = 0
+    waited_for: Literal["slot", "provider limit"] = "slot"
 
     @property
     def task(self) -> str:

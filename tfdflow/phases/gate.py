@@ -4,24 +4,25 @@ from dataclasses import replace
 
 from anyio.to_thread import run_sync
 
-from tfdflow.landing.candidates import Point
-from tfdflow.model.events import Closed, Ruled
+from tfdflow.gates.objections import WorkToGate, objections_to
+from tfdflow.model.changes import Point, Ruling
+from tfdflow.model.events import Ruled
 from tfdflow.model.replies import Finding
-from tfdflow.phases.change import change_of, record_ruling
+from tfdflow.phases.change import change_of
 from tfdflow.phases.context import Step
-from tfdflow.phases.stacking import base_for
-from tfdflow.rules.batches import Ruling
-from tfdflow.triage import decisions as triage
+from tfdflow.phases.starting_point import base_to_build_on
+from tfdflow.rules.rulings import verdict_for
 
 
 async def perform(step: Step) -> None:
-    if has_no_objections(step) and await has_something_to_land(step):
-        record_ruling(step, await check(step, await base_for(step) if step.run.config.land == "pr" else None))
+    if await has_no_objections(step) and await _has_something_to_land(step):
+        onto = await base_to_build_on(step) if step.run.settings.forge_merges else None
+        step.run.record(verdict_for(step.state, step.name, await check(step, onto)))
 
 
-def has_no_objections(step: Step) -> bool:
-    """What a builder left that could not be committed goes back to it before anything is gated."""
-    texts = dict.fromkeys([*step.state.objections, *(held.why for held in step.state.held_back)])
+async def has_no_objections(step: Step) -> bool:
+    """Work that breaks one of the host's own rules goes back to its builder before any command is run on it."""
+    texts = await run_sync(objections_to, WorkToGate(step.state, step.run.config, step.run.clone))
     if texts:
         findings = [Finding(severity="major", text=text) for text in texts]
         step.record(Ruled, node=step.name, verdict="revise", findings=findings, objected=True)
@@ -33,20 +34,12 @@ async def check(step: Step, onto: Point | None) -> Ruling:
     return await step.run.queue.ask(replace(change_of(step), onto=onto), "check", step.run.graph.remaining(step.task))
 
 
-async def has_something_to_land(step: Step) -> bool:
+async def _has_something_to_land(step: Step) -> bool:
     state = step.state
-    if (decided := triage.decisions(state)) is not None:
-        if not (adds := any(decision.action != "drop" for decision in decided)):
-            step.record(Closed, how="done", reason="it adds nothing to the roadmap")
-        return adds
-    if state.spec.origin == "host":
+    if state.spec.is_the_hosts:
         return True  # it lands only files that the host writes
-    if await _changes_files(step):
+    changes = await run_sync(step.run.clone.changes, state.base, state.head) if state.base and state.head else {}
+    if changes:
         return True
     said = "\n".join(reply.get("summary", "") for reply in state.replies(state.workflow.builders))
     return step.is_approved("it changes nothing; approve to mark it done all the same", said)
-
-
-async def _changes_files(step: Step) -> bool:
-    base, head = step.state.base, step.state.head
-    return bool(await run_sync(step.run.clone.changes, base, head)) if base and head else False

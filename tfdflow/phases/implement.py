@@ -6,18 +6,18 @@ from tfdflow.model.errors import UserError
 from tfdflow.model.events import HeadMoved
 from tfdflow.model.globs import literal, matching
 from tfdflow.model.jobs import HeldBack, Outcome
-from tfdflow.model.replies import FIX, Built, Finding, Handoff, WorkItem
+from tfdflow.model.replies import FIX, Built, Finding, WorkItem
 from tfdflow.model.state import WHOLE_TASK
 from tfdflow.phases.change import change_of
 from tfdflow.phases.context import Step
+from tfdflow.phases.instructions import Instructions
 from tfdflow.phases.prompts import item_text, plan_text, refusals_text
 from tfdflow.phases.protection import hosts_own_files
-from tfdflow.phases.stacking import base_for
-from tfdflow.phases.work import Instructions, finish, run_job
+from tfdflow.phases.starting_point import base_to_build_on
+from tfdflow.phases.work import finish, run_job
 from tfdflow.repo.clone import RENAMED_FOLDER
 from tfdflow.repo.git import Git
-from tfdflow.sources.markdown import parse_roadmap
-from tfdflow.teams import steps as team
+from tfdflow.sources.registry import source_at
 
 ROADMAP = "$roadmap"
 """Stands for the configured roadmap in a node's `writes`."""
@@ -25,12 +25,10 @@ ROADMAP = "$roadmap"
 
 async def perform(step: Step) -> None:
     run, state = step.run, step.state
-    if not team.is_confirmed(step):
-        return
     async with run.turns[step.task]:
         if step.key not in state.open_jobs:
             await _move_to_the_tip(step)
-    outcome = await run_job(step, _order(step))
+    outcome = await run_job(step, _instructions(step))
     if outcome.failed and not outcome.answer.fault:
         outcome = outcome.with_fault("crash", f"{outcome.failed}:\n{outcome.excerpt}")
     if not outcome.answer.fault and (problem := await run_sync(_problem, step, outcome.commit)):
@@ -42,17 +40,17 @@ async def perform(step: Step) -> None:
         head = await run_sync(_merged, step, outcome)
         collided = head is None and not outcome.answer.fault
         await finish(step, outcome, head=head, collided=collided, one_sided=one_sided, **blocked)
-    if head and not blocked and not state.open_jobs and not state.passed(step.name) and run.config.land != "pr":
+    if head and not blocked and not state.open_jobs and not state.passed(step.name) and not run.settings.forge_merges:
         run.queue.preview(change_of(step))
 
 
 async def _move_to_the_tip(step: Step) -> None:
     """Work begins on the newest base, and so does each fix: with markers in the files, where they conflict."""
     state, clone = step.state, step.run.clone
-    if state.head and (step.item != FIX or state.conflicts or state.mended):
+    if state.head and (step.item != FIX or state.conflicts or state.fix_turn):
         return
     step.run.queue.unseat(step.task)
-    tip = (await base_for(step)).commit
+    tip = (await base_to_build_on(step)).commit
     if not state.head or not state.base:
         step.record(HeadMoved, base=tip, head=tip)
     elif tip != state.base:
@@ -62,24 +60,23 @@ async def _move_to_the_tip(step: Step) -> None:
         step.record(HeadMoved, base=tip, head=head, conflicts=merge.conflicts)
 
 
-def _order(step: Step) -> Instructions:
+def _instructions(step: Step) -> Instructions:
     run, state = step.run, step.state
     data = {"plan": plan_text(state.plan)}
-    directions = [f"The host will gate your work with: {'; '.join(run.config.gates)}" * bool(run.config.gates)]
+    directions = []
+    if run.config.gates:
+        directions.append(f"The host will gate your work with: {'; '.join(run.config.gates)}")
     if step.item == FIX:
         directions.append(
             "The work is built and was sent back. Mend every finding at its cause, and change nothing else."
         )
         data["findings"] = refusals_text(state, step.name)
-        if not state.team:  # what one member may not write, another may
+        if not state.owners:  # what one owner may not write, another may
             data["earlier edits that were dropped, as off limits or in a submodule"] = "\n".join(sorted(state.dropped))
     elif isinstance(item := state.subjects(step.name).get(step.item), WorkItem) and item is not WHOLE_TASK:
         directions.append("Build only your work item. Other calls build the rest of the plan, perhaps at this moment.")
         data["your work item"] = item_text(item)
-        if state.team:
-            built = state.results[step.name]
-            data |= {f"hand-off from {need}": built[need].reply.get("summary", "") for need in item.needs}
-        data["gate output on the unfinished work"] = run.queue.early_failures.get(step.task, "")
+        data["gate output on the unfinished work"] = run.queue.state.early_failures.get(step.task, "")
     if conflicts := _own_conflicts(step):
         directions.append(
             "Other work has landed. Settle each conflict so that both sides' intent is kept, and remove the markers."
@@ -95,11 +92,9 @@ def _order(step: Step) -> Instructions:
         directions.append(f"You may change only these paths, from the repository's root: {', '.join(scope)}")
     if ROADMAP in step.node.writes:
         off_limits = tuple(glob for glob in off_limits if glob != literal(run.config.roadmap))
-    if state.team and step.item == FIX:
-        directions.append("Each member has a turn at these findings. Those outside your paths are no blocker.")
     assert state.head
-    reply, held_back = Handoff if state.team else Built, _held_back_for(step, scope)
-    return Instructions(state.head, reply, directions, data, off_limits=off_limits, scope=scope, held_back=held_back)
+    held_back = _held_back_for(step, scope)
+    return Instructions(state.head, Built, directions, data, off_limits=off_limits, scope=scope, held_back=held_back)
 
 
 def _held_back_for(step: Step, scope: tuple[str, ...]) -> tuple[HeldBack, ...]:
@@ -113,8 +108,11 @@ def _held_back_for(step: Step, scope: tuple[str, ...]) -> tuple[HeldBack, ...]:
 
 
 def _scope(step: Step) -> tuple[str, ...]:
-    if member := team.member_for(step.state, *step.key):
-        return team.scope(step, member)
+    """An owner has its work item's scope or, for a fix, those of all its items."""
+    state = step.state
+    if owner := state.owner_of(step.item):
+        own = [item for item in state.work_items if state.owners[item.id] == owner and step.item in (FIX, item.id)]
+        return tuple(glob for item in own for glob in item.writes)
     return tuple(literal(step.run.config.roadmap) if glob == ROADMAP else glob for glob in step.node.writes)
 
 
@@ -162,7 +160,8 @@ def _roadmap_problem(step: Step, commit: str) -> str | None:
     """Only the host ticks, so an agent may add to a roadmap and reword it, and no more."""
     git, path = step.run.clone.git, step.run.config.roadmap
     try:
-        old, new = (parse_roadmap(git.read(at, path) or b"", path) for at in (step.state.base or commit, commit))
+        old = source_at(path).read(lambda file: git.read(step.state.base or commit, file) or b"")
+        new = source_at(path).read(lambda file: git.read(commit, file) or b"")
     except UserError as error:
         return error.cause
     problems = [f"{path}:{problem.line}: {problem.text}" for problem in new.problems]

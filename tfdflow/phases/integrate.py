@@ -1,4 +1,4 @@
-"""Integrate: hand the work to the landing queue or the forge, once the operator has seen whatever needs their eyes."""
+"""Integrate: hand the work to the landing queue, once the operator has seen whatever needs their eyes."""
 
 from functools import partial
 from itertools import batched
@@ -6,23 +6,21 @@ from itertools import batched
 from anyio.to_thread import run_sync
 
 from tfdflow.model.text import one_line
-from tfdflow.phases.change import change_of, record_ruling
+from tfdflow.phases.change import change_of
 from tfdflow.phases.context import Step
 from tfdflow.phases.gate import has_no_objections
 from tfdflow.phases.protection import protected_among
-from tfdflow.pull_requests.watch import Watch
+from tfdflow.rules.rulings import verdict_for
 
 
 async def perform(step: Step) -> None:
-    if not has_no_objections(step):
-        return
-    if step.run.config.land == "pr":
-        await Watch(step, partial(_is_approved, step)).follow()
-    elif await _is_approved(step):
-        record_ruling(step, await step.run.queue.ask(change_of(step), "land", step.run.graph.remaining(step.task)))
+    if await has_no_objections(step) and await is_approved(step):
+        ruling = await step.run.queue.ask(change_of(step), "land", step.run.graph.remaining(step.task))
+        step.run.record(verdict_for(step.state, step.name, ruling))
 
 
-async def _is_approved(step: Step) -> bool:
+async def is_approved(step: Step) -> bool:
+    """If the work needs the operator's approval and does not have it, the step is held."""
     state, clone = step.state, step.run.clone
     if not state.base or not state.head:
         return True

@@ -40,17 +40,19 @@ def _bounded(text: str) -> str:
 
 def task_data(step: Step) -> dict[str, str]:
     spec = step.state.spec
-    if spec.origin == "roadmap" and (task := step.run.graph.entry(step.task)):
+    if task := step.run.graph.entry(step.task):
         return {"context": task.context, "task": task.text}
     return {"task": spec.text or spec.title}
 
 
 def item_text(item: WorkItem) -> str:
-    notes = [
-        f"after {', '.join(item.needs)}" * bool(item.needs),
-        f"writes {', '.join(item.writes)}" * bool(item.writes),
-    ]
-    return f"{item.id}: {item.title} ({'; '.join(filter(None, notes))})\n{item.details}".replace(" ()\n", "\n").strip()
+    notes = []
+    if item.needs:
+        notes.append(f"after {', '.join(item.needs)}")
+    if item.writes:
+        notes.append(f"writes {', '.join(item.writes)}")
+    heading = f"{item.id}: {item.title} ({'; '.join(notes)})" if notes else f"{item.id}: {item.title}"
+    return f"{heading}\n{item.details}".strip()
 
 
 def plan_text(plan: Plan | None) -> str:
@@ -79,8 +81,9 @@ def inputs(step: Step) -> dict[str, str]:
     nodes = state.workflow.nodes
     gates = state.workflow.of_phase("gate", state.workflow.before[step.name]) if step.node.phase == "review" else []
     for name in (*step.node.needs, *gates):
-        if not nodes[name].plans and nodes[name].phase != "implement":
-            for item, result in state.results[name].items():
+        for item, result in state.results[name].items():
+            is_a_plan = nodes[name].plans and "items" in result.reply
+            if not is_a_plan and nodes[name].phase != "implement":
                 found[f"from {name} {item}".strip()] = _reply_text(result.reply, result.findings)
     return found
 

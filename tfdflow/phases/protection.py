@@ -3,19 +3,19 @@
 from collections.abc import Collection
 
 from tfdflow.model.globs import literal, matching
-from tfdflow.model.paths import CONFIG_FILE, GUIDES, PROJECT_FOLDER, SETTINGS, SKILL_FOLDERS
+from tfdflow.model.paths import CONFIG_FILE, GUIDES, HOSTS_FOLDERS, PROJECT_FOLDER, SETTINGS, SKILL_FOLDERS
 from tfdflow.model.run_settings import RunSettings
 from tfdflow.model.workflow import Workflow
 
 # At any depth, since each package of a monorepo may have its own. A link in place of a folder could lead anywhere.
-_AT_ANY_DEPTH = (*SETTINGS, ".tfd", *SKILL_FOLDERS)
+_AT_ANY_DEPTH = (*SETTINGS, *HOSTS_FOLDERS, *SKILL_FOLDERS)
 _FOLDERS_OF_SETTINGS = {name.partition("/")[0] for name in _AT_ANY_DEPTH if "/" in name}
 
 
 def hosts_own_files(settings: RunSettings) -> tuple[str, ...]:
     """Globs for the files whose edits are dropped."""
     own_folder = f"{settings.project}/{PROJECT_FOLDER}" if settings.project else PROJECT_FOLDER
-    paths = (settings.config.roadmap, CONFIG_FILE, settings.config_path, PROJECT_FOLDER, own_folder, ".tfd")
+    paths = (settings.config.roadmap, CONFIG_FILE, settings.config_path, own_folder, *HOSTS_FOLDERS)
     return tuple(map(literal, filter(None, dict.fromkeys(paths))))
 
 

@@ -10,10 +10,10 @@ from tfdflow.model.jobs import Diff
 from tfdflow.model.replies import Finding, Plan, Review, WorkItem
 from tfdflow.model.workflow import OPERATOR
 from tfdflow.phases.context import Step
-from tfdflow.phases.plan import commit_to_read
+from tfdflow.phases.instructions import Instructions
 from tfdflow.phases.prompts import findings_text, item_text, plan_text
-from tfdflow.phases.work import Instructions, finish, run_job
-from tfdflow.teams import steps as team
+from tfdflow.phases.starting_point import commit_to_read
+from tfdflow.phases.work import finish, run_job
 
 _TEST_FILE = re.compile(r"(?i)(^|/)(tests?|specs?|__tests__)/|(^|/)test_|[._-](tests?|spec)\.\w+$")
 _MAX_PATHS = 200
@@ -22,25 +22,20 @@ _UNCHANGED = "You have reviewed this before, and nothing has changed since. Chec
 
 
 async def perform(step: Step) -> None:
-    if step.state.team and step.name == step.state.workflow.confirmation:
-        return await team.confirm(step, step.state.team)
     if step.node.role == OPERATOR:
         return _ask_the_operator(step)
-    if not team.is_confirmed(step) or not (commit := await commit_to_read(step)):
-        return None
-    outcome = await run_job(step, await _order(step, commit))
+    outcome = await run_job(step, await _instructions(step, await commit_to_read(step)))
     if step.node.command and step.node.output == "status" and not outcome.answer.fault:
         if outcome.failed and outcome.failed.endswith((" 126", " 127")):  # it could not run, so there is no verdict
             return await finish(step, outcome.with_fault("crash", f"{outcome.failed}: {outcome.excerpt}"))
         findings = [Finding(severity="major", text=f"{outcome.failed}:\n{outcome.excerpt}")] if outcome.failed else []
         return await finish(step, outcome, verdict="revise" if findings else "pass", findings=findings)
-    reply = outcome.answer.reply
-    return await finish(
-        step, outcome, **({"verdict": reply["verdict"], "findings": reply["findings"]} if reply else {})
-    )
+    if reply := outcome.answer.reply:
+        return await finish(step, outcome, verdict=reply["verdict"], findings=reply["findings"])
+    return await finish(step, outcome)
 
 
-async def _order(step: Step, commit: str) -> Instructions:
+async def _instructions(step: Step, commit: str) -> Instructions:
     state = step.state
     data, diffs, directions = {"plan": plan_text(state.plan)}, {}, []
     base = state.base
@@ -53,9 +48,8 @@ async def _order(step: Step, commit: str) -> Instructions:
         changes = await run_sync(step.run.clone.changes, base, commit)
         deleted = [path for path, change in changes.items() if change == "D" and _TEST_FILE.search(path)]
         data["tests that this change deletes"] = "\n".join(deleted)
-        directions.append("Each deleted test needs a good reason." * bool(deleted))
-    if state.team:
-        data["edits that the host refused as out of scope"] = "\n".join(sorted(state.dropped))
+        if deleted:
+            directions.append("Each deleted test needs a good reason.")
     if (earlier := state.earlier.get((step.name, step.item))) and earlier.commit:
         directions.append(_UNCHANGED if (earlier.commit, earlier.plan) == (commit, state.plan) else _CHANGED)
         data["how the plan has changed since"] = _plan_changes(earlier.plan, state.plan)

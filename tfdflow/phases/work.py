@@ -1,8 +1,6 @@
 """The job behind a step: journal the intent, run it, check the reply, journal the outcome."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -12,29 +10,12 @@ from pydantic import BaseModel, ValidationError
 from tfdflow.agents.registry import proof
 from tfdflow.model.calls import Call
 from tfdflow.model.events import JobFinished, JobStarted, Noted
-from tfdflow.model.jobs import Diff, HeldBack, Job, Outcome, Workspace, job_id
+from tfdflow.model.jobs import Job, Outcome, Workspace, job_id
 from tfdflow.model.state import COUNTED_FAULTS
-from tfdflow.model.teams import Member
 from tfdflow.phases import contract
 from tfdflow.phases.context import Step
+from tfdflow.phases.instructions import Instructions
 from tfdflow.phases.prompts import compose, inputs, task_data
-from tfdflow.teams import steps as team
-
-
-@dataclass
-class Instructions:
-    """What a phase wants of a job."""
-
-    commit: str
-    reply: type[BaseModel]
-    directions: Sequence[str] = ()
-    data: Mapping[str, str] = field(default_factory=dict)
-    diffs: dict[str, Diff] = field(default_factory=dict)
-    off_limits: tuple[str, ...] = ()
-    scope: tuple[str, ...] = ()
-    held_back: tuple[HeldBack, ...] = ()
-    check: Callable[[Any], dict[str, Any]] | None = None
-    """Turns a valid reply into the one to record, or raises ValueError to have the agent asked again."""
 
 
 @cache
@@ -57,11 +38,13 @@ def checked(outcome: Outcome, reply: type[BaseModel], check: Callable[[Any], dic
     return outcome.model_copy(update={"answer": outcome.answer.model_copy(update={"reply": recorded})})
 
 
-async def run_job(step: Step, order: Instructions) -> Outcome:
+async def run_job(step: Step, instructions: Instructions) -> Outcome:
     """After a crash this builds the same job again, and the executor re-attaches to it by its id."""
+    for hooks in step.run.hooks:
+        await hooks.instruct(step, instructions)
     await anyio.lowlevel.checkpoint_if_cancelled()  # a step that has been withdrawn starts no job
     started = step.state.open_jobs.get(step.key)
-    job = _job(step, order, started.commit if started else order.commit)
+    job = _job(step, instructions, started.commit if started else instructions.commit)
     if not started:
         choice = step.choice
         step.record(
@@ -76,23 +59,16 @@ async def run_job(step: Step, order: Instructions) -> Outcome:
             model=choice and choice.agent.model,
             passed_over=choice.passed_over if choice else (),
             ahead=step.state.head is None and bool(step.run.graph.open_needs(step.task)),
-            waited=round(time.monotonic() - step.ready_at, 3),
+            waited=round(step.waited, 3),
             waited_for=step.waited_for,
             held_back=job.held_back,
             prompt_bytes=len(job.call.prompt.encode()) if job.call else 0,
         )
-    member = team.member_for(step.state, *step.key)
     outcome = await step.run.executor.run(job)
-    outcome = attested(member, outcome) if member else outcome
-    return checked(outcome, order.reply, order.check) if job.call or job.output != "status" else outcome
-
-
-def attested(member: Member, outcome: Outcome) -> Outcome:
-    outcome = outcome.model_copy(update={"remarks": (team.attestation(member, outcome.answer), *outcome.remarks)})
-    if outcome.answer.fault or team.effort_proof(member.profile, outcome.answer) != "mismatch":
-        return outcome
-    asked = member.profile.reasoning_effort
-    return outcome.with_fault("mismatch", f"asked for the effort {asked}, but got {outcome.answer.effort}")
+    for hooks in step.run.hooks:
+        outcome = hooks.judge(step, outcome)
+    has_a_reply = job.call or job.output != "status"
+    return checked(outcome, instructions.reply, instructions.check) if has_a_reply else outcome
 
 
 async def finish(step: Step, outcome: Outcome, **conclusions: Any) -> None:
@@ -112,29 +88,29 @@ async def finish(step: Step, outcome: Outcome, **conclusions: Any) -> None:
     await step.run.executor.release(started.job)
 
 
-def _job(step: Step, order: Instructions, commit: str) -> Job:
+def _job(step: Step, instructions: Instructions, commit: str) -> Job:
     state, node, config = step.state, step.node, step.run.config
     writes = node.phase == "implement"
     variables = {
-        "TFDFLOW_PHASE": node.reply if node.reply in ("triage", "assess") else node.phase,
+        "TFDFLOW_PHASE": instructions.phase or node.phase,
         "TFDFLOW_NODE": step.name,
         "TFDFLOW_ROLE": node.role or "",
         "TFDFLOW_TASK": step.run.graph.id_of(step.task),
         "TFDFLOW_ITEM": step.item,
-        "TFDFLOW_BASE": next(iter(order.diffs.values())).old if order.diffs else state.base or commit,
+        "TFDFLOW_BASE": next(iter(instructions.diffs.values())).old if instructions.diffs else state.base or commit,
     }
     call, affinity = None, None
     if step.choice:
         # Only a builder's conversation goes on, and only while no parallel item can be using it.
-        # Members who share an agent must not share a conversation, so theirs start fresh.
-        alone = not state.team and not any(key != step.key and key[0] == step.name for key in state.open_jobs)
+        # Owners who share an agent must not share a conversation, so theirs start fresh.
+        alone = not state.owners and not any(key != step.key and key[0] == step.name for key in state.open_jobs)
         conversation = state.conversations.get((step.name, step.choice.name)) if writes and alone else None
         affinity, session = conversation or (None, None)
         call = Call(
             agent=step.choice.agent,
             writes=writes,
-            prompt=_prompt(step, order),
-            reply_schema=schema_of(order.reply),
+            prompt=_prompt(step, instructions),
+            reply_schema=schema_of(instructions.reply),
             session=session,
             exact=step.choice.exact,
             title=f"tfdflow {step.task} {step.name}",
@@ -149,11 +125,11 @@ def _job(step: Step, order: Instructions, commit: str) -> Job:
         commands=(node.command,) if node.command else (),
         output=node.output,
         variables=variables | state.spec.variables,
-        diffs=order.diffs,
-        off_limits=order.off_limits,
-        scope=order.scope,
+        diffs=instructions.diffs,
+        off_limits=instructions.off_limits,
+        scope=instructions.scope,
         planned=tuple(glob for item in state.work_items for glob in item.writes) if writes else (),
-        held_back=order.held_back,
+        held_back=instructions.held_back,
         branches={step.run.settings.base: state.base if state.base and not state.landed else commit},
         workspace=Workspace.of(config),
         affinity=affinity,
@@ -161,20 +137,16 @@ def _job(step: Step, order: Instructions, commit: str) -> Job:
     )
 
 
-def _prompt(step: Step, order: Instructions) -> str:
+def _prompt(step: Step, instructions: Instructions) -> str:
     settings, state = step.run.settings, step.state
-    directions = [
-        *order.directions,
-        f"Follow the project's guides: {', '.join(settings.guides)}." * bool(settings.guides),
-    ]
+    directions = list(instructions.directions)
+    if settings.guides:
+        directions.append(f"Follow the project's guides: {', '.join(settings.guides)}.")
     if settings.project:
         directions.append(
             f"The project is the folder {settings.project}/ of this repository, and its commands run there."
         )
-    data = task_data(step) | dict(order.data) | inputs(step)
-    if member := team.member_for(state, *step.key):
-        for_a_member, profile = team.briefing(step, member)
-        directions, data = [*for_a_member, *directions], profile | data
+    data = task_data(step) | instructions.data | inputs(step)
     if state.rewordings:
         directions.append(
             "The task's text has changed since work on it began. What was built for the old text is in the worktree: "

@@ -10,6 +10,7 @@ from tfdflow.model.errors import UserError
 from tfdflow.model.paths import CLAUDE_AGENTS, PROJECT_FOLDER
 from tfdflow.model.workflow import OPERATOR, Workflow
 from tfdflow.project.sparse import with_sparse_settings
+from tfdflow.project.workflow_file import WorkflowFile
 from tfdflow.sidecar.files import bundled, read_text
 
 MAX_CONTRACT_BYTES = 50_000
@@ -91,7 +92,7 @@ class Library:
                 raise UserError(cause, "See them with `tfdflow workflow list`.")
             inherited = self._read(parent, chain).model_dump(mode="json", exclude_unset=True)
             data = _laid_over(inherited | {"name": file.stem}, data, depth=3)
-        return validated(Workflow, data, str(file), partial(yaml_line, text))
+        return validated(WorkflowFile, data, str(file), partial(yaml_line, text))
 
 
 def _job_of(workflow: Workflow) -> tuple[bool, bool, set[str]]:

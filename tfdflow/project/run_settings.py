@@ -1,4 +1,4 @@
-"""Drawing up a settings: the config with everything resolved that was left to the machine, and the workflows."""
+"""The settings that a run freezes: the config, with all that was left to the machine resolved, and the workflows."""
 
 import hashlib
 import os
@@ -75,7 +75,7 @@ def _roles(config: Config) -> dict[str, Binding]:
     return second | config.roles | {"default": default.model_copy(update={"agent": (agents[0],)})}
 
 
-def draw_up(
+def settings_for_a_run(
     checkout: Checkout, config: Config, workflow: str | None, *, goal: bool, config_file: Path | None
 ) -> RunSettings:
     library = Library(checkout.project)
@@ -85,7 +85,7 @@ def draw_up(
     lands = bool(main.of_phase("integrate"))
     helpers = {
         "assess": True,
-        "record": bool(main.team_plan),
+        "record": bool(main.replying("team")),
         "triage": lands and not goal,
         "addendum": lands and not goal and not workflow,  # a workflow named at launch is for every task
     }
@@ -162,5 +162,5 @@ def check_input(settings: RunSettings, *, goal: bool, change: bool) -> None:
         raise UserError(f"the workflow {name} reviews a change that exists", "Use `tfdflow review BRANCH`.")
     if takes == "goal" and not goal:
         raise UserError(f"the workflow {name} is not for roadmap tasks", 'Give it a goal, with --goal "…".')
-    if takes == "host" or any(node.reply == "triage" for node in settings.workflows[name].nodes.values()):
+    if takes == "host" or settings.workflows[name].replying("triage"):
         raise UserError(f"only the host starts the workflow {name}", "See the others with `tfdflow workflow list`.")

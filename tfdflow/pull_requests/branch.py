@@ -6,8 +6,8 @@ else has pushed to it, their edits become part of the task's work, and the host 
 
 from anyio.to_thread import run_sync
 
-from tfdflow.landing.candidates import Point
 from tfdflow.landing.targets import RequestTarget, remote_error
+from tfdflow.model.changes import Point
 from tfdflow.model.events import HeadMoved, Landing, Requested
 from tfdflow.phases.context import Step
 
@@ -61,7 +61,7 @@ class Branch:
 
     def taken_in(self, request: Requested, remote: str, onto: Point) -> tuple[HeadMoved, Requested]:
         """The task's work and its request, with what others have pushed since the host did."""
-        state, clone, run = self._step.state, self._clone, self._step.run
+        state, clone = self._step.state, self._clone
         is_ancestor = clone.git.is_ancestor
         base, head = state.base or request.onto, state.head or request.onto
         beneath = clone.git.ask("merge-base", remote, onto.commit) or request.onto
@@ -71,8 +71,8 @@ class Branch:
             base = beneath
         # They may have rebased, so their edits are told by the trees alone.
         theirs = clone.commit(clone.tree(remote), request.commit, message="Stand-in")
-        merge, roadmap = clone.replay(request.commit, theirs, head), run.config.roadmap
-        hosts = {roadmap: clone.git.read(base, roadmap) or b""} if onto.roadmap else {}
+        merge = clone.replay(request.commit, theirs, head)
+        hosts = {path: clone.git.read(base, path) or b"" for path in onto.backlog.files}
         tree = clone.tree(clone.write(head, merge.tree, hosts, "Stand-in"))
         new = clone.commit(tree, head, base, message=f"Take in what was pushed to {self.name}")
         conflicts = tuple(path for path in merge.conflicts if path not in hosts)

@@ -5,26 +5,29 @@ Each look starts from the journal, the forge and git, so a crash or a fix round 
 
 import shlex
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from enum import Enum, auto
+from itertools import count
 
 import anyio
 from anyio.to_thread import run_sync
 
-from tfdflow.forges.forge import ForgeUnavailable, Pull, PullDetails, RateLimited
-from tfdflow.landing.candidates import Point
+from tfdflow.forges.forge import Forge, ForgeUnavailable, Pull, PullDetails, RateLimited
 from tfdflow.landing.targets import RequestTarget
 from tfdflow.landing.tip import PATIENCE_SECONDS
+from tfdflow.model.backoff import backoff
+from tfdflow.model.changes import Point, Ruling
 from tfdflow.model.errors import RunFault, Unreachable
 from tfdflow.model.events import Event, Landed, Noted, Parked, Requested, Ruled
 from tfdflow.model.replies import Finding
-from tfdflow.phases import gate
-from tfdflow.phases.change import record_ruling, title_of
+from tfdflow.phases import gate, integrate
+from tfdflow.phases.change import title_of
 from tfdflow.phases.context import Step
-from tfdflow.phases.stacking import base_for, requests_beneath, stacked
+from tfdflow.phases.starting_point import base_to_build_on, on_unlanded_work
 from tfdflow.pull_requests import wording
 from tfdflow.pull_requests.branch import Branch, branch_name
-from tfdflow.rules.batches import Ruling
+from tfdflow.rules.rulings import verdict_for
+from tfdflow.rules.unlanded import tasks_beneath
 
 GRACE_POLLS = 4
 """How many polls CI gets to notice a new head before the repository is taken to have no checks."""
@@ -37,13 +40,22 @@ class Wait(Enum):
 
 
 class Watch:
-    def __init__(self, step: Step, is_approved: Callable[[], Awaitable[bool]]) -> None:
-        run, target = step.run, step.run.queue.tip.target
-        assert isinstance(target, RequestTarget) and run.config.base
-        self._step, self._run, self._state, self._is_approved = step, run, step.state, is_approved
-        self._target, self._forge, self._branch = target, target.forge, Branch(step, target)
-        self._base, self._settings = run.config.base, run.config.pull_requests
-        self._since, self._pushed, self._said = time.monotonic(), False, ""
+    def __init__(self, step: Step, target: RequestTarget, forge: Forge, merging: anyio.Lock) -> None:
+        """`merging` is held from a request's last gate to its merge, so two that break each other cannot both pass."""
+        assert step.run.config.base
+        self._step = step
+        self._run = step.run
+        self._state = step.state
+        self._target = target
+        self._forge = forge
+        self._merging = merging
+        self._branch = Branch(step, target)
+        self._base = step.run.config.base
+        self._settings = step.run.config.pull_requests
+        self._since = time.monotonic()
+        """The last push, or else when the watch began."""
+        self._pushed = False
+        self._said = ""
 
     async def follow(self) -> None:
         """Returns when the task has landed, parked or been sent back."""
@@ -63,7 +75,12 @@ class Watch:
             self._run.resting.pop(self._step.task, None)
 
     def _situation(self) -> object:
-        return self._run.tip.commit, requests_beneath(self._step)
+        return self._run.tip.commit, self._requests_beneath()
+
+    def _requests_beneath(self) -> list[Requested | None]:
+        """One for each unlanded task that this one needs, however indirectly, lowest first. None where it has none."""
+        beneath = tasks_beneath(self._run.graph, self._step.task)
+        return [other.request if other else None for other in beneath]
 
     def _announce(self, *events: Event) -> None:
         """Other requests may have to be rebuilt now, and the run must not end before they have looked."""
@@ -77,8 +94,9 @@ class Watch:
             self._step.record(Noted, text=text)
 
     async def _look_patiently(self) -> Wait:
-        began, delay = time.monotonic(), min(1, self._settings.poll_seconds)
+        began, failures = time.monotonic(), count(1)
         while True:
+            delay = backoff(next(failures), first=min(1, self._settings.poll_seconds), longest=60)
             try:
                 return await self._look()
             except RateLimited as limit:
@@ -91,7 +109,6 @@ class Watch:
                     raise RunFault(words, "No work is lost. When it answers again, run `tfdflow resume`.") from None
                 self._note(f"waiting for the forge: {words}")
                 await anyio.sleep(delay)
-            delay = min(60, delay * 2)
 
     async def _look(self) -> Wait:
         if not self._state.request and not await self._recover():
@@ -135,7 +152,7 @@ class Watch:
     # Keeping the request up to date
 
     def _base_branch(self) -> str:
-        beneath = list(filter(None, requests_beneath(self._step)))
+        beneath = list(filter(None, self._requests_beneath()))
         return branch_name(self._run.id, beneath[-1].task) if beneath else self._base
 
     async def _is_stale(self, pull: Pull) -> bool:
@@ -146,7 +163,7 @@ class Watch:
 
         if pull.base != self._base_branch():
             return True
-        if beneath := requests_beneath(self._step):
+        if beneath := self._requests_beneath():
             return not all([await contains(other.commit) for other in beneath if other])
         # A rebuild restarts CI and may dismiss approvals, so merely being behind is left to whoever merges.
         must = pull.mergeability == "dirty" or (pull.mergeability == "behind" and self._settings.merge != "never")
@@ -162,7 +179,7 @@ class Watch:
         now = await run_sync(self._target.fetch_branch, self._base)
         with anyio.move_on_after(60):  # the base may be rewritten meanwhile
             while now and not await run_sync(self._run.clone.git.is_ancestor, now, self._run.tip.commit):
-                self._run.queue.look_again()
+                self._run.queue.look_at_the_tip()
                 await anyio.sleep(0.1)
 
     async def _take_in(self, remote: str | None) -> bool:
@@ -171,21 +188,21 @@ class Watch:
         if not request or not remote or remote in (request.commit, *self._state.landings):
             return True
         await self._catch_up()
-        onto = await stacked(self._step) or self._run.tip
+        onto = await on_unlanded_work(self._step, published=True) or self._run.tip
         moved, request = await run_sync(self._branch.taken_in, request, remote, onto)
         text = f"The work conflicts with what was pushed to its pull request, in {', '.join(moved.conflicts)}"
         findings = (Finding(severity="major", text=text),)
         conflict = Ruled(task=moved.task, node=self._step.name, verdict="revise", findings=findings, forced=True)
         noted = Noted(task=moved.task, text=f"took in {remote[:10]}, which was pushed to its pull request")
-        self._announce(request, moved, noted, *[conflict] * bool(moved.conflicts))
+        self._announce(request, moved, noted, *([conflict] if moved.conflicts else []))
         return not moved.conflicts
 
     async def _gate(self, onto: Point) -> Ruling | None:
-        if not await self._is_approved():
+        if not await integrate.is_approved(self._step):
             return None
         if (ruling := await gate.check(self._step, onto)).result == "green":
             return ruling
-        record_ruling(self._step, ruling)
+        self._run.record(verdict_for(self._state, self._step.name, ruling))
         return None
 
     async def _publish(self, pull: Pull | None) -> Wait:
@@ -193,7 +210,11 @@ class Watch:
         if not await self._take_in(remote := await self._branch.head()):
             return Wait.OVER
         base = self._base_branch()
-        if not (onto := await (stacked if self._state.request else base_for)(self._step)):
+        if self._state.request:
+            onto = await on_unlanded_work(self._step, published=True)
+        else:
+            onto = await base_to_build_on(self._step)
+        if not onto:
             self._note("its request cannot be rebuilt until one of its dependencies lands")
             return Wait.FOR_A_PERSON
         if not (ruling := await self._gate(onto)):
@@ -211,7 +232,7 @@ class Watch:
         return Wait.FOR_THE_FORGE
 
     def _body(self, evidence: str) -> str:
-        return wording.body(self._state, evidence, list(filter(None, requests_beneath(self._step))))
+        return wording.body(self._state, evidence, list(filter(None, self._requests_beneath())))
 
     async def _open(self, evidence: str) -> Pull:
         title = wording.inert(title_of(self._step) or self._step.task)
@@ -244,7 +265,7 @@ class Watch:
             return Wait.FOR_A_PERSON
         if not pull.may_merge:
             return self._wait_a_while() if pull.mergeability == "unknown" else Wait.FOR_A_PERSON
-        async with self._target.merging:
+        async with self._merging:
             await self._catch_up()
             if await self._is_stale(pull):
                 return Wait.FOR_THE_FORGE
@@ -270,7 +291,7 @@ class Watch:
             self._step.record(Parked, node=self._step.name, reason=reason)
             return Wait.OVER
         self._note(f"its request was {pull.state} on {pull.base}, which does not land it")
-        if requests_beneath(self._step):
+        if self._requests_beneath():
             return Wait.FOR_A_PERSON
         if carrier := await run_sync(self._commit_that_ticked_it):
             return await self._land(carrier)

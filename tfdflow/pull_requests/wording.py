@@ -47,7 +47,8 @@ def _verdict(state: TaskState, name: str) -> str:
 
 
 def _quoted(text: str, *, inline: bool = False) -> str:
-    text = inert(text[:_MAX_SECTION]).strip() + "\n(cut short)" * (len(text) > _MAX_SECTION)
+    ending = "\n(cut short)" if len(text) > _MAX_SECTION else ""
+    text = inert(text[:_MAX_SECTION]).strip() + ending
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}{text}{fence}" if inline else f"{fence}``text\n{text}\n{fence}``"
 

@@ -9,8 +9,10 @@ from tfdflow.engine.branches import TaskBranch, bring_in, put_on_a_branch
 from tfdflow.jobs.edits.collect import held_files
 from tfdflow.jobs.workspace import copy_files
 from tfdflow.launch import preflight
-from tfdflow.launch import prepare as launch
+from tfdflow.launch.begin import begin
+from tfdflow.launch.prepare import RunRequest, prepare
 from tfdflow.model import events
+from tfdflow.model.backlog import Followed
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import one_line, printable
@@ -20,7 +22,6 @@ from tfdflow.repo.checkout import TASK_BRANCHES
 from tfdflow.repo.clone import NETWORK_SECONDS
 from tfdflow.repo.git import Git
 from tfdflow.sidecar.journal import Journal
-from tfdflow.sources.markdown import Followed
 
 _CARRY_ON = "Earlier work on this task is in the worktree. Keep what is sound, and finish it."
 
@@ -40,27 +41,29 @@ def adopt(
     survivors = Survivors(repo, config)
     record = record_of(survivors.database, task, run)
     chosen = _chosen(survivors, task, branch, record)
-    notes = [text for text in (_CARRY_ON * partial, printable(note)) if text]
+    notes = [_CARRY_ON] if partial else []
+    if printable(note):
+        notes.append(printable(note))
     if record and record.is_open:
         taken = survivors.taking_in(chosen, record, finished=not partial)
-        with deciding(repo, task, record.stored.run) as decision:
-            decision.require_at_rest()
-            decision.claim()
-            decision.record(*taken, *(events.Retried(task=task, note=text) for text in notes))
+        with deciding(repo, task, record.stored.run) as command:
+            command.require_at_rest()
+            command.claim()
+            command.record(*taken, *(events.Retried(task=task, note=text) for text in notes))
         remarks = [event.text for event in taken if isinstance(event, events.Noted)]
-        return "\n".join([*remarks, f"Adopted {chosen.name} at {chosen.commit[:10]}. {decision.next}"])
+        return "\n".join([*remarks, f"Adopted {chosen.name} at {chosen.commit[:10]}. {command.next}"])
     if record and record.state.spec.origin == "goal":
         goal = goal or record.state.spec.text
-    roadmap = survivors.tip(survivors.config()).roadmap
+    backlog = survivors.tip(survivors.config()).backlog
     # A task's own branch goes to that task, wherever it has moved. Any other goes where the operator says.
     now = survivors.task_now(chosen, None) if chosen in survivors.branches else Followed(task)
-    if not goal and not (roadmap and now and now.id in roadmap.tasks and not roadmap.is_done(now.id)):
+    if not goal and not (now and now.id in backlog.tasks and not backlog.is_done(now.id)):
         fix = f'Say what its work is for with --goal "…", or drop it with `tfdflow discard {task}`.'
         raise UserError(f"{task} is not an open task of the roadmap", fix)
-    request = launch.RunRequest(
+    request = RunRequest(
         repo, config, tasks=(now.id,) if now and not goal else (), goal=goal, resolved=survivors.config()
     )
-    with launch.prepare(request) as prepared:
+    with prepare(request) as prepared:
         if len(prepared.tasks) != 1:
             raise UserError(f"{task} cannot be taken by itself", "\n".join(prepared.notices))
         adopted = replace(chosen, task=prepared.tasks[0].id)
@@ -71,7 +74,7 @@ def adopt(
             events.RunChanged(state="stopped", reason=f"made to adopt {chosen.name}"),
         ]
         prepared.notices = preflight.check_launch(prepared.site, prepared.settings)
-        launch.begin(prepared)
+        begin(prepared)
     return f"Adopted {chosen.name} at {chosen.commit[:10]}. Go on with: tfdflow resume --run {prepared.id}"
 
 
@@ -156,13 +159,13 @@ def discard(repo: Path, task: str, *, branch: str | None = None, run: str | None
         )
     others = [each for each in survivors.branches_of(task, record) if each not in doomed]
     if record and state and not others:
-        with deciding(repo, task, record.stored.run) as decision:
-            if decision.state.started:
-                decision.record(events.Closed(task=task, how="discarded", reason="by the operator"))
+        with deciding(repo, task, record.stored.run) as command:
+            if command.state.started:
+                command.record(events.Closed(task=task, how="discarded", reason="by the operator"))
                 lines.append(f"{task} is still open in the roadmap, for a later `tfdflow run` to start afresh.")
             else:  # it only waited for a decision on the branch
-                decision.record(events.Retried(task=task))
-        lines.append(decision.next)
+                command.record(events.Retried(task=task))
+        lines.append(command.next)
     return "\n".join(lines)
 
 

@@ -5,13 +5,16 @@ import time
 
 from anyio.to_thread import run_sync
 
-from tfdflow.engine.scheduler import Scheduler
-from tfdflow.landing.candidates import Point
+from tfdflow.engine.followups import FollowUp
 from tfdflow.model import events
-from tfdflow.model.replies import Assessment
+from tfdflow.model.changes import Point
 from tfdflow.model.state import TaskState
-from tfdflow.recovery import classify
-from tfdflow.recovery.evidence import Evidence, gather
+from tfdflow.phases.context import Step
+from tfdflow.phases.hooks import StepHooks
+from tfdflow.phases.instructions import Instructions
+from tfdflow.recovery.replies import Assessment
+lazy from tfdflow.recovery import classify
+lazy from tfdflow.recovery.evidence import Evidence, gather
 
 WORKFLOW = "assess"
 _SUBJECT = "TFDFLOW_TASK"
@@ -31,50 +34,64 @@ def next_command(task: str, assessment: Assessment, evidence: Evidence, *, as_it
 
 def question(tip: Point, task: str, state: TaskState | None, evidence: Evidence) -> dict[str, str]:
     """What the assessor is told."""
-    listed = tip.roadmap.tasks.get(evidence.task_id or "") if tip.roadmap else None
-    text = listed.text if listed else (state.spec.text or state.spec.title) if state else task
+    if listed := tip.backlog.tasks.get(evidence.task_id or ""):
+        text = listed.text
+    elif state:
+        text = state.spec.text or state.spec.title
+    else:
+        text = task
     return {"task": text, "evidence": "\n".join([f"The work is {evidence.base}..HEAD", *evidence.lines()])}
 
 
-class Assessor:
-    def __init__(self, scheduler: Scheduler) -> None:
-        self._scheduler, self._run, self._stored = scheduler, scheduler.run, scheduler.stored
-        self._stored.listeners.append(self._observe)
+class AssessingStep(StepHooks):
+    async def instruct(self, step: Step, instructions: Instructions) -> None:
+        if step.node.reply == "assess":
+            instructions.phase = "assess"
+            instructions.reply = Assessment
+            instructions.check = None
 
-    def catch_up(self) -> None:
+
+class Assessor(FollowUp):
+    def begin(self) -> None:
         """Do what a crash cut short, or what the operator's decisions on a stopped run call for."""
         self._close_the_needless()
-        for state in self._stored.states.values():
-            if state.parked and state.started and not state.assessed:
-                self._scheduler.chore(self._assess, state)
+        for state in self.stored.states.values():
+            if state.parked and state.started and not self._is_assessed(state):
+                self.live.background.start(self._assess, state)
 
-    def _observe(self, event: events.Event) -> None:
-        if not (state := self._stored.states.get(event.task)):
+    def observe(self, event: events.Event) -> None:
+        if not (state := self.stored.states.get(event.task)):
             return
         if _is_an_assessment(state):
             if isinstance(event, events.JobFinished):
                 self._close_the_needless()
             elif isinstance(event, events.Closed) and (subject := self._subject(state)):
-                self._scheduler.chore(self._assess, subject)
+                self.live.background.start(self._assess, subject)
         elif isinstance(event, events.Parked):
-            self._scheduler.chore(self._assess, state)
+            self.live.background.start(self._assess, state)
         elif isinstance(event, events.Retried | events.Adopted | events.Overridden | events.Closed):
             self._close_the_needless()
 
+    def _is_assessed(self, state: TaskState) -> bool:
+        """Since it was last parked."""
+        history = self.stored.journal.of_task(state.id)
+        last = next(event for event in reversed(history) if isinstance(event, events.Parked | events.Assessed))
+        return isinstance(last, events.Assessed)
+
     def _subject(self, assessment: TaskState) -> TaskState | None:
         """The task that it is about, while that is still parked."""
-        state = self._stored.states.get(assessment.spec.variables[_SUBJECT])
+        state = self.stored.states.get(assessment.spec.variables[_SUBJECT])
         return state if state and state.parked else None
 
     def _close_the_needless(self) -> None:
         """One call is all that an opinion is worth, so a fault ends an assessment and never parks it."""
-        for state in [state for state in self._stored.states.values() if _is_an_assessment(state) and not state.closed]:
+        for state in [state for state in self.stored.states.values() if _is_an_assessment(state) and not state.closed]:
             failed = any(fault.kind != "interrupted" for faults in state.faults.values() for fault in faults)
             if failed or not self._subject(state):
-                self._stored.record(events.Closed(task=state.id, how="done"))
+                self.run.record(events.Closed(task=state.id, how="done"))
 
     async def _assess(self, state: TaskState) -> None:
-        run, parked, head = self._run, state.parked, state.head
+        run, parked, head = self.run, state.parked, state.head
         if not head or head == state.base:
             found, command = _NOTHING_BUILT, f"retry {shlex.quote(state.id)} --note TEXT"
         else:
@@ -85,28 +102,29 @@ class Assessor:
             ):
                 return
             found, command = opinion, next_command(state.id, opinion, evidence, as_its_run_left_it=True)
-        if state.parked and not state.assessed:
-            self._stored.record(events.Assessed(task=state.id, next=command, **found.model_dump()))
+        if state.parked and not self._is_assessed(state):
+            self.run.record(events.Assessed(task=state.id, next=command, **found.model_dump()))
 
     def _opinion(self, state: TaskState, evidence: Evidence) -> Assessment | None:
         """None while the assessor is still to answer. The same work is never paid for twice."""
         task, head = assessment_id(state.id, evidence.head), evidence.head
-        if asked := self._run.graph.state(task):
+        if asked := self.run.graph.state(task):
             if opinion := opinion_in(asked):
                 return classify.bounded(opinion, evidence)
             return classify.by_default(evidence, "the assessor gave no answer") if asked.closed else None
         # An opinion is not worth keeping the run alive for.
-        if self._scheduler.halt or any(until > time.time() for until in self._scheduler.roster.pauses.values()):
+        schedule = self.live.schedule
+        if schedule.halt or any(until > time.time() for until in schedule.pauses.until.values()):
             return classify.by_default(evidence, "no agent was free")
         spec = events.Task(
             id=task,
             title=f"Assess the work on {state.id}",
             workflow=WORKFLOW,
             origin="host",
-            text="\n\n".join(question(self._run.tip, state.id, state, evidence).values()),
+            text="\n\n".join(question(self.run.tip, state.id, state, evidence).values()),
             variables={_SUBJECT: state.id},
         )
-        self._stored.record(events.TaskAdded(task=task, spec=spec), events.HeadMoved(task=task, base=head, head=head))
+        self.run.record(events.TaskAdded(task=task, spec=spec), events.HeadMoved(task=task, base=head, head=head))
         return None
 
 
@@ -120,4 +138,4 @@ def opinion_in(assessment: TaskState | None) -> Assessment | None:
 
 
 def _is_an_assessment(state: TaskState) -> bool:
-    return state.spec.origin == "host" and state.spec.workflow == WORKFLOW
+    return state.spec.is_the_hosts and state.spec.workflow == WORKFLOW

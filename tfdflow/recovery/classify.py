@@ -1,8 +1,9 @@
 """From evidence to a classification. An agent is asked only about work that nothing has judged, and is not obeyed."""
 
-from tfdflow.model.replies import Assessment, Classification
+from tfdflow.model.replies import Classification
 from tfdflow.model.text import one_line
 from tfdflow.recovery.evidence import Evidence
+from tfdflow.recovery.replies import Assessment
 
 
 def _said(classification: Classification, reason: str) -> Assessment:

@@ -8,10 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfdflow.model.status import OVER
 from tfdflow.repo.pool import Pool
-from tfdflow.sidecar import locks
-from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar import locks, runs, tasks
+from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.files import remove_tree
+from tfdflow.sidecar.journal import open_gate_jobs
 
 _HOLDER = "_gc/worktree"
 _ABANDONED_SECONDS = 3600
@@ -66,8 +68,8 @@ def _is_abandoned(database: Database, job: str) -> bool:
     folder = database.sidecar.job(job)
     if not all(map(locks.is_free, folder.glob("*.lock"))):
         return False
-    state = database.value("SELECT state FROM runs WHERE id = ?", job.partition("/")[0])
-    return state == "finished" if state else _age(folder) > _ABANDONED_SECONDS
+    run = runs.get(database, job.partition("/")[0])
+    return run.state == "finished" if run else _age(folder) > _ABANDONED_SECONDS
 
 
 def _age(folder: Path) -> float:
@@ -84,12 +86,13 @@ def free_logs(database: Database, pool: Pool, days: float, *, dry_run: bool) -> 
         run = jobs.parent.name
         folders = [folder for folder in jobs.glob("*/*") if _age(folder) > days * 86400]
         # Read after the listing, so that a job which starts meanwhile is in neither.
-        statuses = database.mapping("SELECT id, status FROM tasks WHERE run = ?", run)
-        in_use = [*pool.leases(), *(row[0] for row in database.rows("SELECT job FROM open_gates"))]
+        statuses = {task.id: task.status for task in tasks.of_run(database, run)}
+        in_use = [*pool.leases(), *open_gate_jobs(database)]
         busy = {folder for job in in_use for folder in (sidecar.job(job), sidecar.job(job).parent)}
         old = [each for each in folders if each not in busy and statuses.get(each.parent.name, "done") in OVER]
         if old:
             freed = Freed("logs", run, size_of(*old))
-            for folder in () if dry_run else old:
-                remove_tree(folder)
+            if not dry_run:
+                for folder in old:
+                    remove_tree(folder)
             yield freed

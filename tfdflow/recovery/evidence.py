@@ -3,8 +3,8 @@
 import re
 from typing import Literal
 
-from tfdflow.landing.candidates import Point
 from tfdflow.model.base import Data
+from tfdflow.model.changes import Point
 from tfdflow.model.config import Config
 from tfdflow.model.globs import matching
 from tfdflow.model.replies import Verdict
@@ -54,13 +54,13 @@ class Evidence(Data):
         merges = f"no, it conflicts in {_some(self.conflicts)}" if self.conflicts else "yes"
         facts = {
             "Parked": self.parked,
-            "Commits": f"{self.commits}: {_some(self.subjects)}" * bool(self.commits),
-            "Changes": f"{count(len(self.files), 'file')}: {_some(self.files)}" * bool(self.files),
+            "Commits": f"{self.commits}: {_some(self.subjects)}" if self.commits else "",
+            "Changes": f"{count(len(self.files), 'file')}: {_some(self.files)}" if self.files else "",
             "Outside its plan": _some(self.outside_scope),
             "Protected": _some(self.protected),
             "Uncommitted": _some(self.uncommitted),
             "Held back": _some(self.held_back),
-            "Plan": f"{self.items_done} of {count(self.items, 'item')} done" * bool(self.items),
+            "Plan": f"{self.items_done} of {count(self.items, 'item')} done" if self.items else "",
             "Gate": f"{self.gate or 'not run'} {one_line(self.gate_output[-200:]) if self.gate == 'red' else ''}",
             "Reviews": ", ".join(f"{node}: {verdict}" for node, verdict in self.reviews.items()),
             "Findings": _some(self.findings),
@@ -70,8 +70,8 @@ class Evidence(Data):
 
 
 def _some(names: tuple[str, ...]) -> str:
-    more = len(names) - _LISTED
-    return one_line(", ".join(names[:_LISTED]), 300) + f" and {more:,} more" * (more > 0)
+    listed = one_line(", ".join(names[:_LISTED]), 300)
+    return f"{listed} and {len(names) - _LISTED:,} more" if len(names) > _LISTED else listed
 
 
 def base_of(clone: Clone, tip: str, head: str, state: TaskState | None) -> str | None:
@@ -86,7 +86,7 @@ def base_of(clone: Clone, tip: str, head: str, state: TaskState | None) -> str |
 
 def gather(clone: Clone, config: Config, tip: Point, task: str | None, head: str, state: TaskState | None) -> Evidence:
     """What `state` says counts only if the work is still exactly as its run left it."""
-    ticked = bool(tip.roadmap and task and tip.roadmap.is_done(task))
+    ticked = bool(task and tip.backlog.is_done(task))
     if not (base := base_of(clone, tip.commit, head, state)):
         return Evidence(task_id=task, head=head, base=None, ticked=ticked)
     # The roadmap is the host's to edit, so a branch's own tick neither counts as work nor conflicts.

@@ -9,8 +9,8 @@ from typing import Literal
 import anyio
 
 from tfdflow.engine.branches import put_on_a_branch
+from tfdflow.engine.open_jobs import open_jobs
 from tfdflow.engine.site import open_executor
-from tfdflow.gates.runner import jobs_of_gate
 from tfdflow.jobs.processes import Processes
 from tfdflow.model import events
 from tfdflow.model.documents import did_you_mean
@@ -20,7 +20,7 @@ from tfdflow.model.text import one_line, printable
 from tfdflow.recovery.survivors import Survivors, record_of
 from tfdflow.repo.checkout import Checkout
 from tfdflow.repo.clone import Clone
-from tfdflow.sidecar import locks
+from tfdflow.sidecar import journal, locks, runs, tasks
 from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.journal import Journal
 from tfdflow.sidecar.stored_run import StoredRun
@@ -40,11 +40,10 @@ class TaskCommand:
         if not database.is_live(self.stored.run):
             waits = "approval" if state.holds else "ready"
             status = state.closed.how if state.closed and not state.open_jobs else waits
-            update = "UPDATE tasks SET status = ?, detail = ?, next = '' WHERE run = ? AND id = ?"
-            database.rows(update, status, one_line(news[-1].describe()), self.stored.run, state.id)
+            tasks.set_status(database, self.stored.run, state.id, status=status, detail=one_line(news[-1].describe()))
 
     def claim(self) -> None:
-        if self.state.spec.origin == "roadmap" and not self.stored.claims.take(self.state.id, time.time()):
+        if self.state.spec.is_listed and not self.stored.claims.take(self.state.id, time.time()):
             other = self.stored.claims.of_others().get(self.state.id)
             raise UserError(f"run {other} has {self.state.id}", f"Add --run {other}")
 
@@ -80,7 +79,7 @@ def deciding(repo: Path, task: str, run: str | None = None) -> Iterator[TaskComm
     database = Database.of(repo)
     with database.transaction():
         if not (record := record_of(database, task, run)):
-            known = [row[0] for row in database.rows("SELECT DISTINCT id FROM tasks")]
+            known = tasks.all_ids(database)
             raise UserError(
                 f"no run has a task '{task}'{did_you_mean(task, known)}", "See the tasks with `tfdflow status`."
             )
@@ -107,10 +106,10 @@ def _refuse_to_pass_over_commits(repo: Path, task: str, run: str | None) -> None
 
 def retry(repo: Path, task: str, *, node: str | None = None, note: str = "", run: str | None = None) -> str:
     taken = _commits_by_hand(repo, task, run)
-    with deciding(repo, task, run) as decision:
-        decision.require_at_rest()
-        decision.record(*taken, events.Retried(task=task, node=node and decision.node(node), note=printable(note)))
-    return "Your commits on its branch are taken in. " * bool(taken) + decision.next
+    with deciding(repo, task, run) as command:
+        command.require_at_rest()
+        command.record(*taken, events.Retried(task=task, node=node and command.node(node), note=printable(note)))
+    return f"Your commits on its branch are taken in. {command.next}" if taken else command.next
 
 
 def answer(
@@ -124,10 +123,10 @@ def answer(
     run: str | None = None,
 ) -> str:
     _refuse_to_pass_over_commits(repo, task, run)
-    with deciding(repo, task, run) as decision:
-        holds = [hold for hold in decision.state.holds.values() if node in (None, hold.node)]
+    with deciding(repo, task, run) as command:
+        holds = [hold for hold in command.state.holds.values() if node in (None, hold.node)]
         if len(holds) != 1:
-            waiting = ", ".join(decision.state.holds)
+            waiting = ", ".join(command.state.holds)
             fix = f"Name one of {waiting}." if waiting else "See what waits with `tfdflow notes`."
             raise UserError(f"{task} has {'several approvals' if holds else 'no such approval'} waiting", fix)
         hold = holds[0]
@@ -139,19 +138,19 @@ def answer(
             cause = f"'{one_line(fingerprint)}' is not the fingerprint of what waits now"
         if is_refused:
             raise UserError(cause, "Read what waits with `tfdflow notes`, and give the fingerprint shown there.")
-        decision.record(
+        command.record(
             events.Answered(
                 task=task, node=hold.node, fingerprint=hold.fingerprint, approved=approved, note=printable(note)
             )
         )
-    return decision.next
+    return command.next
 
 
 def override(repo: Path, task: str, node: str, why: str, *, run: str | None = None) -> str:
     _refuse_to_pass_over_commits(repo, task, run)
-    with deciding(repo, task, run) as decision:
-        state = decision.state
-        if state.workflow.nodes[decision.node(node)].phase != "review":
+    with deciding(repo, task, run) as command:
+        state = command.state
+        if state.workflow.nodes[command.node(node)].phase != "review":
             raise UserError(
                 f"{node} is no review, and only a review can be overridden", f"Mend the work: `tfdflow open {task}`"
             )
@@ -159,27 +158,31 @@ def override(repo: Path, task: str, node: str, why: str, *, run: str | None = No
             raise UserError(f"{node} does not stand in the way of {task}", "See what does with `tfdflow notes`.")
         if not why.strip():
             raise UserError("an override needs a reason", 'Add --why "…".')
-        decision.require_at_rest()
-        decision.record(events.Overridden(task=task, node=node, why=printable(why)))
-    return decision.next
+        command.require_at_rest()
+        command.record(events.Overridden(task=task, node=node, why=printable(why)))
+    return command.next
 
 
 def skip(repo: Path, task: str, *, run: str | None = None) -> str:
     """Leave the task, and what needs it, out of the run. Its work stays on its branch."""
-    with deciding(repo, task, run) as decision:
-        decision.record(events.Closed(task=task, how="skipped", reason="by the operator"))
+    with deciding(repo, task, run) as command:
+        command.record(events.Closed(task=task, how="skipped", reason="by the operator"))
     checkout = Checkout(repo)
     # A job under way has edits still to come, so then its coordinator makes the branch.
-    if not decision.state.open_jobs and (kept := put_on_a_branch(checkout, Clone.of(checkout), decision.state)):
-        decision.stored.record(kept)
-    return decision.next
+    if not command.state.open_jobs and (kept := put_on_a_branch(checkout, Clone.of(checkout), command.state)):
+        command.stored.record(kept)
+    return command.next
 
 
 def live_runs(database: Database, run: str | None = None) -> list[str]:
-    runs = [database.find_run(run)] if run else database.rows("SELECT id FROM runs WHERE state != 'finished'")
-    return [
-        row["id"] for row in runs if row and (run or database.is_in_view(row["id"])) and database.is_live(row["id"])
-    ]
+    return [each.id for each in _runs_meant(database, run) if database.is_live(each.id)]
+
+
+def _runs_meant(database: Database, run: str | None) -> list[runs.RunRow]:
+    """The named run, else every unfinished one of the package in hand."""
+    if run:
+        return [runs.named(database, run)]
+    return [each for each in runs.unfinished(database) if database.is_in_view(each.id)]
 
 
 def tell(repo: Path, order: Literal["pause", "continue", "stop", "stop now"], run: str | None = None) -> list[str]:
@@ -194,15 +197,15 @@ def tell(repo: Path, order: Literal["pause", "continue", "stop", "stop now"], ru
 def stop(repo: Path, *, now: bool, warn: Callable[[str], None], run: str | None = None) -> list[str]:
     """Returns when the runs' coordinators are gone, and their jobs, except those that it warns of."""
     database = Database.of(repo)
-    before = database.value("SELECT max(seq) FROM events")
+    before = journal.end(database)
     stopped = tell(repo, "stop now" if now else "stop", run)
     for name in stopped:
         locks.is_free(database.sidecar.lock(name), wait=True)
-    for row in database.rows("SELECT id FROM runs WHERE state IN ('running', 'paused') AND id = coalesce(?, id)", run):
-        if (run or database.is_in_view(row["id"])) and not database.is_live(row["id"]):
-            anyio.run(_stop_orphans, StoredRun(database, row["id"]), now)
-            stopped.append(row["id"])
-    for (note,) in database.rows("SELECT note FROM events WHERE seq > ? AND +kind = 'Noted' AND task = ''", before):
+    for row in _runs_meant(database, run):
+        if row.state in ("running", "paused") and not database.is_live(row.id):
+            anyio.run(_stop_orphans, StoredRun(database, row.id), now)
+            stopped.append(row.id)
+    for note in journal.run_notes_since(database, before):
         warn(note)
     return list(dict.fromkeys(stopped))
 
@@ -210,14 +213,15 @@ def stop(repo: Path, *, now: bool, warn: Callable[[str], None], run: str | None 
 async def _stop_orphans(stored: StoredRun, now: bool) -> None:
     """A dead coordinator's jobs go on under their guardians. `resume` collects their outcomes and edits."""
     stored.load()
-    jobs = [started.job for state in stored.states.values() for started in state.open_jobs.values()]
-    for row in stored.database.rows("SELECT job FROM open_gates WHERE run = ?", stored.run):
-        jobs += jobs_of_gate(stored.settings.config, row[0])
+
+    def note(text: str) -> None:
+        stored.record(events.Noted(text=text))
+
     async with AsyncExitStack() as stack:
         checkout = Checkout(stored.database.sidecar.repo)
         config, clone = stored.settings.config, Clone.of(checkout)
-        executor = await open_executor(stack, config, checkout, clone, Processes(), stored.note)
+        executor = await open_executor(stack, config, checkout, clone, Processes(), note)
         async with anyio.create_task_group() as group:
-            for job in jobs:
+            for job in open_jobs(stored):
                 group.start_soon(executor.cancel if now else executor.wait, job)
     stored.record(events.RunChanged(state="stopped", reason="stopped by the operator"))

@@ -10,19 +10,19 @@ from typing import Any
 import anyio
 
 from tfdflow.engine.branches import TaskBranch
-from tfdflow.landing.candidates import Change, Point, Stacker
 from tfdflow.launch.idle import gate_alone
+from tfdflow.model.changes import Change, Point
 from tfdflow.model.config import Config
 from tfdflow.model.errors import UserError
-from tfdflow.model.replies import Assessment
+from tfdflow.model.status import OVER
 from tfdflow.model.text import one_line
 from tfdflow.project.ask import ask
 from tfdflow.recovery import classify
 from tfdflow.recovery.assessor import assessment_id, next_command, opinion_in, question
 from tfdflow.recovery.evidence import Evidence, gather
+from tfdflow.recovery.replies import Assessment
 from tfdflow.recovery.survivors import Record, Survivors, record_of
-from tfdflow.sidecar.database import OVER
-from tfdflow.sources.markdown import Roadmap
+from tfdflow.sidecar import tasks
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,11 @@ class Survey(Survivors):
             yield self._judge(record.state.id, None, evidence, record)
 
     def _interrupted(self) -> Iterator[Record]:
-        query = """SELECT run, tasks.id, status FROM tasks JOIN runs ON run = runs.id
-                   WHERE origin != 'host' AND state != 'finished' ORDER BY tasks.rowid"""
-        for run, task, status in self.database.rows(query):
-            if status in OVER or self.database.is_live(run) or not self.database.is_in_view(run):
+        for row in tasks.of_unfinished_runs(self.database):
+            task, run = row.id, row.run
+            if row.origin == "host" or row.status in OVER:
+                continue
+            if self.database.is_live(run) or not self.database.is_in_view(run):
                 continue
             record = record_of(self.database, task, run)
             has_work = record and record.is_open and record.state.head != record.state.base
@@ -129,9 +130,10 @@ class Survey(Survivors):
         if not config.gates or not evidence.base:
             return evidence
         tip = self.tip(config)
-        tick = partial(Roadmap.ticked, task_id=evidence.task_id) if evidence.task_id else None
+        stacker = self.stacker(config)
+        tick = partial(stacker.source.mark_done, task_id=evidence.task_id) if evidence.task_id else None
         change = Change(task, evidence.base, evidence.head, "Assess", edit=tick)
-        candidate = Stacker(self.clone, config.roadmap).candidate(change, tip)
+        candidate = stacker.candidate(change, tip)
         if not isinstance(candidate, Point):
             return evidence
         result = anyio.run(gate_alone, self.checkout, self.clone, config, candidate, partial(self._may_gate, task))

@@ -1,29 +1,35 @@
 """What survives of unlanded work: the task branches, and whatever a journal still knows about their tasks."""
 
-import sqlite3
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from tfdflow.engine.branches import TaskBranch, bring_in, task_branches
-from tfdflow.engine.following import run_that_kept, task_of_branch
+from tfdflow.engine.following import task_of_branch
 from tfdflow.jobs.edits.collect import as_text
-from tfdflow.landing.candidates import Point, Stacker
+from tfdflow.landing.candidates import Stacker
 from tfdflow.landing.targets import open_target
 from tfdflow.model import events
+from tfdflow.model.backlog import Followed
+from tfdflow.model.changes import Point
 from tfdflow.model.config import Config
 from tfdflow.model.errors import UserError
 from tfdflow.model.jobs import HeldBack
 from tfdflow.model.paths import CONFIG_FILE
 from tfdflow.model.state import TaskState
+from tfdflow.model.status import OVER
 from tfdflow.model.text import one_line
 from tfdflow.project.run_settings import resolved_config
 from tfdflow.recovery.evidence import base_of
 from tfdflow.repo.checkout import TASK_BRANCHES, Checkout
 from tfdflow.repo.clone import Clone
-from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar import runs, tasks
+from tfdflow.sidecar.claims import runs_holding
+from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.journal import run_that_kept
 from tfdflow.sidecar.stored_run import StoredRun, read_settings
-from tfdflow.sources.markdown import Followed
+from tfdflow.sources.goal import GoalSource
+from tfdflow.sources.registry import source_at
 
 
 @dataclass(frozen=True)
@@ -35,36 +41,34 @@ class Record:
 
     @property
     def is_open(self) -> bool:
-        return not self.state.landed and not self.state.closed
+        return self.state.is_open
 
 
 def record_of(database: Database, task: str, run: str | None = None, *, package: str | None = None) -> Record | None:
     """Where several runs list the task, the one that has claimed it, else the latest that has it open."""
-    query = """SELECT run, status FROM tasks JOIN runs ON run = runs.id
-               WHERE tasks.id = ? AND run = coalesce(?, run) ORDER BY started DESC"""
-    rows = database.rows(query, task, run)
+    rows = [row for row in tasks.with_id(database, task) if run in (None, row.run)]
     if not run:
         package = _package_with(database, task, rows) if package is None else package
-        rows = [row for row in rows if database.package_of_run(row["run"]) == package]
+        rows = [row for row in rows if database.package_of_run(row.run) == package]
     if not rows:
         return None
-    holders = {row["run"] for row in database.rows("SELECT run FROM claims WHERE task = ? AND landed IS NULL", task)}
-    stored = StoredRun(database, min(rows, key=lambda row: (row["status"] in OVER, row["run"] not in holders))["run"])
+    holders = runs_holding(database, task)
+    stored = StoredRun(database, min(rows, key=lambda row: (row.status in OVER, row.run not in holders)).run)
     state = stored.fold(task)
     assert state
     stored.states[task] = state
     return Record(stored, state)
 
 
-def _package_with(database: Database, task: str, rows: list[sqlite3.Row]) -> str:
+def _package_with(database: Database, task: str, rows: list[tasks.TaskRow]) -> str:
     """Whose task is meant, in a monorepo: that of the package in hand, or at the root the only one that has it open."""
-    open_in = {database.package_of_run(row["run"]): row["run"] for row in rows if row["status"] not in OVER}
+    open_in = {database.package_of_run(row.run): row.run for row in rows if row.status not in OVER}
     if database.package or "" in open_in or not rows:
         return database.package
     if len(open_in) > 1:
         choices = " or ".join(f"--run {run} (for {package})" for package, run in open_in.items())
         raise UserError(f"several packages have a task {task}", f"Add {choices}.")
-    return next(iter(open_in), database.package_of_run(rows[0]["run"]))
+    return next(iter(open_in), database.package_of_run(rows[0].run))
 
 
 class Survivors:
@@ -82,9 +86,9 @@ class Survivors:
 
     @cached_property
     def _usual_config(self) -> Config:
-        latest = self.database.find_run()
+        latest = runs.find(self.database)
         if latest and not self._config_file and not (self.checkout.project / CONFIG_FILE).exists():
-            return read_settings(self.database, latest["id"]).config
+            return read_settings(self.database, latest.id).config
         return resolved_config(self.checkout, self._config_file)
 
     def config(self, record: Record | None = None) -> Config:
@@ -96,8 +100,11 @@ class Survivors:
         if key not in self._tips:
             commit = self._fetch(config)
             has_roadmap = self.clone.git.read(commit, config.roadmap) is not None
-            self._tips[key] = Stacker(self.clone, config.roadmap if has_roadmap else None).point(commit)
+            self._tips[key] = (self.stacker(config) if has_roadmap else Stacker(self.clone, GoalSource())).point(commit)
         return self._tips[key]
+
+    def stacker(self, config: Config) -> Stacker:
+        return Stacker(self.clone, source_at(config.roadmap))
 
     def _fetch(self, config: Config) -> str:
         assert config.base
@@ -118,7 +125,7 @@ class Survivors:
     def branches(self) -> list[TaskBranch]:
         found = task_branches(self.checkout)
         if any(branch.name.endswith("-addendum") for branch in found):  # only those need the roadmap to be named
-            return task_branches(self.checkout, self.tip(self.config()).roadmap)
+            return task_branches(self.checkout, self.tip(self.config()).backlog)
         return found
 
     def branches_of(self, task: str, record: Record | None) -> list[TaskBranch]:
@@ -128,7 +135,7 @@ class Survivors:
         return [branch for branch in found if self._package_of(branch) in (None, package)]
 
     def _package_of(self, branch: TaskBranch) -> str | None:
-        run = run_that_kept(self.database, branch)
+        run = run_that_kept(self.database, branch.task, branch.name)
         return self.database.package_of_run(run) if run else None
 
     def record_for(self, branch: TaskBranch) -> Record | None:
@@ -139,7 +146,8 @@ class Survivors:
         """The roadmap's task that the work is for, wherever it has moved."""
         config, run = self.config(record), record.stored.run if record and record.is_open else None
         bring_in(self.checkout, self.clone, branch.commit)
-        return task_of_branch(self.database, self.clone, config.roadmap, branch, self.tip(config), run=run)
+        backlog = self.tip(config).backlog
+        return task_of_branch(self.database, self.stacker(config), config.roadmap, branch, backlog, run=run)
 
     def has_landed(self, branch: TaskBranch, record: Record | None) -> bool:
         """Whether all of it is in work that landed. A squash hides that from git, so only the journal can tell."""

@@ -1,18 +1,29 @@
 """Which agent takes a call: the role's binding, less the agents that are paused or unusable."""
 
-import time
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import get_args
 
+from tfdflow.model.backoff import backoff
 from tfdflow.model.calls import Fault
-from tfdflow.model.config import Binding, Config, Weight
+from tfdflow.model.config import Agent, Binding, Config, Weight
 from tfdflow.model.errors import RunFault, UserError
 from tfdflow.model.globs import matching, may_overlap
 from tfdflow.model.replies import FIX, WorkItem
-from tfdflow.phases.context import AgentChoice, Step
-from tfdflow.sidecar.database import Database
-from tfdflow.teams.steps import member_for
+from tfdflow.model.state import Key, TaskState
 
-MAX_BACKOFF_SECONDS = 900
+LONGEST_PAUSE_SECONDS = 900
+"""Unless the provider names a time."""
+_FIRST_PAUSE_SECONDS = {"limit": 60, "overload": 2}
+
+
+@dataclass(frozen=True)
+class AgentChoice:
+    name: str
+    agent: Agent = field(repr=False)
+    exact: bool = True
+    """It is the role's only agent, so an answer from another model is a fault."""
+    passed_over: tuple[str, ...] = ()
 
 
 def binding_for(config: Config, role: str, phase: str, item: WorkItem | None = None) -> Binding:
@@ -31,23 +42,24 @@ def binding_for(config: Config, role: str, phase: str, item: WorkItem | None = N
     raise UserError(f"no agent is set for the role '{role}'", 'Add `default = "<agent>"` under [roles].')
 
 
-def _binding(step: Step) -> Binding:
-    state, node = step.state, step.node
-    if member := member_for(state, step.name, step.item):
-        profile = member.profile
-        return Binding(agent=(member.runtime.agent,), model=profile.model, effort=profile.reasoning_effort)
-    item = state.subjects(step.name).get(step.item) if node.phase == "implement" else None
-    if node.phase == "implement" and step.item == FIX:  # it is routed like all of the work that it mends
+def binding_of_step(config: Config, state: TaskState, key: Key) -> Binding:
+    name, item_id = key
+    node, item = state.workflow.nodes[name], None
+    if node.phase == "implement" and item_id == FIX:  # it is routed like all of the work that it mends
         weight = max((each.weight for each in state.work_items), key=get_args(Weight).index)
         item = WorkItem.model_construct(id=FIX, title="", writes=sorted(state.changed), weight=weight)
+    elif node.phase == "implement" and isinstance(subject := state.subjects(name).get(item_id), WorkItem):
+        item = subject
     assert node.role
-    return binding_for(step.run.config, node.role, node.phase, item if isinstance(item, WorkItem) else None)
+    return binding_for(config, node.role, node.phase, item)
 
 
 def _writes_to(item: WorkItem, globs: tuple[str, ...]) -> bool:
-    exact = [path for path in item.writes if "*" not in path]
-    patterns = [path for path in item.writes if "*" in path]
-    return bool(matching(globs, [*exact, *patterns])) or any(may_overlap([p], globs) for p in patterns if "." in p[-6:])
+    if matching(globs, item.writes):
+        return True
+    # A pattern with no file ending, such as `src/*`, could overlap any route, so it says nothing about the work.
+    with_an_ending = [pattern for pattern in item.writes if "*" in pattern and "." in pattern[-6:]]
+    return any(may_overlap([pattern], globs) for pattern in with_an_ending)
 
 
 def cast(config: Config, binding: Binding, name: str) -> AgentChoice:
@@ -59,53 +71,38 @@ def cast(config: Config, binding: Binding, name: str) -> AgentChoice:
     return AgentChoice(name, agent, exact=len(binding.agent) == 1, passed_over=binding.agent[:place])
 
 
+@dataclass
 class AgentPauses:
-    """Pauses are in the sidecar, so they hold across runs and restarts and end by themselves."""
+    """Who cannot take a call now. A command that reports a limit is paused too, under its own text."""
 
-    def __init__(self, config: Config, database: Database) -> None:
-        self._config, self._database = config, database
-        self._unusable: dict[str, Fault] = {}
-        self._backoff: dict[str, float] = {}
-        self.pauses: dict[str, float] = {}
-        self.reload()
+    until: dict[str, float] = field(default_factory=dict)
+    """These are kept in the sidecar, so they hold across runs and restarts and end by themselves."""
+    unusable: dict[str, Fault] = field(default_factory=dict)
+    refusals_in_a_row: Counter[str] = field(default_factory=Counter)
 
-    def reload(self) -> None:
-        self.pauses = self._database.mapping("SELECT agent, until FROM pauses")
+    def is_paused(self, name: str, now: float) -> bool:
+        return self.until.get(name, 0) > now
 
-    def choose(self, step: Step) -> bool:
-        """Set the step's agent. False while every agent that could take it is paused."""
-        node, started = step.node, step.state.open_jobs.get(step.key)
-        if node.command:
-            return bool(started) or self._is_available(node.command)
-        binding = _binding(step)
-        if started:
-            step.choice = cast(self._config, binding, started.agent)
-            return True
-        if not (usable := [name for name in binding.agent if name not in self._unusable]):
-            fault = self._unusable[binding.agent[0]]
-            raise RunFault(
-                f"{binding.agent[0]} cannot be used: {fault.text}", f"{fault.fix}\nThen run `tfdflow resume`.".strip()
-            )
-        name = next(filter(self._is_available, usable), None)
-        step.choice = cast(self._config, binding, name) if name else None
-        return bool(name)
+    def first_free(self, binding: Binding, now: float) -> str | None:
+        """None while all that could take the call are paused. Raises a RunFault if none ever will."""
+        if not (usable := [name for name in binding.agent if name not in self.unusable]):
+            fault = self.unusable[binding.agent[0]]
+            fix = f"{fault.fix}\nThen run `tfdflow resume`.".strip()
+            raise RunFault(f"{binding.agent[0]} cannot be used: {fault.text}", fix)
+        return next((name for name in usable if not self.is_paused(name, now)), None)
 
-    def _is_available(self, name: str) -> bool:
-        return self.pauses.get(name, 0) <= time.time()
-
-    def observe(self, name: str, fault: Fault | None) -> str | None:
-        """Learn from a finished call. Returns what the operator should know."""
+    def pause_after(self, name: str, fault: Fault | None, now: float) -> float | None:
+        """Learn from a finished call. Returns the end of the agent's pause, if this call begins or lengthens one."""
         if fault and fault.kind == "unusable":
-            self._unusable[name] = fault
-            return f"{name} is stopped: {fault.text}\n{fault.fix}"
-        if not fault or fault.kind not in ("limit", "overload"):
-            self._backoff.pop(name, None)
+            self.unusable[name] = fault
             return None
-        now, paused_until = time.time(), self.pauses.get(name, 0)
-        if fault.retry_at is None and paused_until > now:
+        if not fault or fault.kind not in _FIRST_PAUSE_SECONDS:
+            del self.refusals_in_a_row[name]
+            return None
+        if fault.retry_at is None and self.is_paused(name, now):
             return None  # a call that was under way when the pause began
-        self._backoff[name] = min(MAX_BACKOFF_SECONDS, 2 * self._backoff.get(name, 30 if fault.kind == "limit" else 1))
-        until = max(now + 1, paused_until, now + self._backoff[name] if fault.retry_at is None else fault.retry_at)
-        self.pauses[name] = until
-        self._database.rows("INSERT OR REPLACE INTO pauses VALUES (?, ?, ?)", name, until, fault.text)
-        return f"{name} is paused for {until - now:.0f} s: {fault.text}"
+        self.refusals_in_a_row[name] += 1
+        first = _FIRST_PAUSE_SECONDS[fault.kind]
+        guess = now + backoff(self.refusals_in_a_row[name], first=first, longest=LONGEST_PAUSE_SECONDS)
+        self.until[name] = max(now + 1, self.until.get(name, 0), guess if fault.retry_at is None else fault.retry_at)
+        return self.until[name]

@@ -1,6 +1,5 @@
 """A lower bound on a run's duration, and its number of calls. `--dry-run` and the benchmark share it."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,10 +7,8 @@ import networkx as nx
 
 from tfdflow.model.config import Limits
 from tfdflow.model.workflow import OPERATOR, Workflow
-from tfdflow.sidecar.database import Database
 
 TYPICAL_ITEMS = 3
-RECALLED_TASKS = 50
 
 
 @dataclass(frozen=True)
@@ -53,41 +50,13 @@ def plain_loads(workflow: Workflow, pace: Pace) -> dict[str, Load]:
     """With work items in series and nothing sent back. Nodes with a `when` are taken not to apply."""
     loads = {}
     for name, node in workflow.nodes.items():
-        skipped = node.when or node.phase == "integrate" or node.role == OPERATOR
-        jobs = 0 if skipped else 1 if workflow.fans_out[name] == "task" else TYPICAL_ITEMS
+        if node.when or node.phase == "integrate" or node.role == OPERATOR:
+            jobs = 0
+        else:
+            jobs = 1 if workflow.fans_out[name] == "task" else TYPICAL_ITEMS
         each = pace.gate if node.phase == "gate" else pace.call
         loads[name] = Load(jobs, jobs * each, (jobs if node.phase == "implement" else min(jobs, 1)) * each)
     return loads
-
-
-def past_pace(database: Database) -> Pace | None:
-    if not (call_seconds := database.value("SELECT total(seconds) / total(calls) FROM spend")):
-        return None
-    return Pace(call_seconds, database.value("SELECT avg(seconds) FROM passes") or 0)
-
-
-def past_loads(database: Database, workflow: Workflow) -> dict[str, Load]:
-    """The means of the last tasks that went through the workflow, if any has. Gates are the run's, not a task's."""
-    query = """SELECT tasks.run, id FROM tasks CROSS JOIN events INDEXED BY events_by_task
-               ON events.run = tasks.run AND task = id AND kind = 'TaskAdded'
-               WHERE status IN ('landed', 'done') AND json_extract(body, '$.spec.workflow') = ?
-               ORDER BY tasks.rowid DESC LIMIT ?"""
-    if not (tasks := database.rows(query, workflow.name, RECALLED_TASKS)):
-        return {}
-    query = """SELECT json_extract(body, '$.node'), at, coalesce(json_extract(body, '$.outcome.seconds'), 0)
-               FROM events INDEXED BY events_by_task WHERE run = ? AND task = ? AND kind = 'JobFinished' ORDER BY seq"""
-    jobs: Counter[str] = Counter()
-    seconds: dict[str, float] = defaultdict(float)
-    spans: dict[str, float] = defaultdict(float)
-    for task in tasks:
-        last_end: dict[str, float] = {}
-        for name, end, took in database.rows(query, *task):
-            jobs[name] += 1
-            seconds[name] += took
-            spans[name] += min(took, end - last_end.get(name, 0))
-            last_end[name] = end
-    count, names = len(tasks), [name for name, node in workflow.nodes.items() if node.phase != "gate"]
-    return {name: Load(jobs[name] / count, seconds[name] / count, spans[name] / count) for name in names}
 
 
 def effort(workflow: Workflow, loads: Mapping[str, Load], *, shared_gates: bool = True) -> Effort:
@@ -100,20 +69,22 @@ def effort(workflow: Workflow, loads: Mapping[str, Load], *, shared_gates: bool 
         ends[name] = ends.get(last or "", 0) + load.span
         gated[name] = gated.get(last or "", 0) + (load.span if node.phase == "gate" else 0)
         if node.phase != "gate":
-            agent_seconds, calls = agent_seconds + load.seconds, calls + load.jobs * bool(node.role)
+            agent_seconds += load.seconds
+        if node.role:
+            calls += load.jobs
     planned = max((ends[name] for name in workflow.planning), default=0)
     built = max((ends[name] for name in workflow.builders), default=planned)
     final = max((name for name in ends if workflow.nodes[name].phase != "audit"), key=ends.__getitem__)
     landed = ends[final]
     return Effort(
-        planned,
-        built - planned,
-        landed - built,
-        max(ends.values()) - landed,
-        agent_seconds,
-        landed - gated[final],
-        0 if shared_gates else gated[final],
-        calls,
+        planning=planned,
+        building=built - planned,
+        checking=landed - built,
+        auditing=max(ends.values()) - landed,
+        agent_seconds=agent_seconds,
+        slot_seconds=landed - gated[final],
+        own_gate_seconds=0 if shared_gates else gated[final],
+        calls=calls,
     )
 
 

@@ -63,8 +63,8 @@ def reason_to_park(state: TaskState) -> Park | None:
 
 def _gave_up(state: TaskState, key: Key) -> bool:
     faults = state.faults.get(key, [])
-    if state.team and state.workflow.nodes[key[0]].phase in ("implement", "review"):
-        return bool(faults)  # a team member is started exactly once
+    if state.owners and state.workflow.nodes[key[0]].phase in ("implement", "review"):
+        return bool(faults)  # an owner, or the reviewer chosen with them, is started exactly once
     counted = [fault for fault in faults if fault.kind in COUNTED_FAULTS]
     return len(counted) > RETRIES or any(fault.kind == "mismatch" for fault in counted)
 

@@ -11,11 +11,8 @@ from typing import Any
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar import locks
 from tfdflow.sidecar.layout import Sidecar, package_of
-lazy from tfdflow.sidecar import runs
 
 FORMAT_VERSION = 1
-OVER = ("landed", "done", "elsewhere", "skipped", "discarded")
-"""The statuses of a task for which its run will do nothing more."""
 AFTER_DAMAGE = "Restore it, or move the sidecar away: `tfdflow assess` then finds the work on task branches."
 DatabaseError = sqlite3.Error
 """Any failure of the database."""
@@ -97,7 +94,6 @@ class Database:
         _refuse_if_emptied(sidecar)
         stored = create or sidecar.database.exists()
         self.sql = sqlite3.connect(sidecar.database if stored else ":memory:", timeout=60, isolation_level=None)
-        self.sql.row_factory = sqlite3.Row
         self.sql.execute("PRAGMA synchronous = FULL")
         if not stored:
             self.sql.executescript(_SCHEMA)
@@ -135,15 +131,12 @@ class Database:
     def column(self, query: str, *values: object) -> list[Any]:
         return [row[0] for row in self.sql.execute(query, values)]
 
-    def rows(self, query: str, *values: Any) -> list[sqlite3.Row]:
-        return self.sql.execute(query, values).fetchall()
-
     def mapping(self, query: str, *values: Any) -> dict[Any, Any]:
-        return {row[0]: row[1] for row in self.rows(query, *values)}
+        return {row[0]: row[1] for row in self.sql.execute(query, values)}
 
     def value(self, query: str, *values: Any) -> Any:
-        rows = self.rows(query, *values)
-        return rows[0][0] if rows else None
+        found = self.column(query, *values)
+        return found[0] if found else None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -157,11 +150,6 @@ class Database:
 
     def close(self) -> None:
         self.sql.close()
-
-    def find_run(self, run: str | None = None, *, unfinished: bool = False) -> Any:
-        """For callers that do not use `runs.find` and `runs.to_resume` yet."""
-        found = runs.to_resume(self, run) if unfinished else runs.find(self, run)
-        return runs.KeyedRunRow(*found) if found else None
 
     def package_of_run(self, run: str) -> str:
         """The package of a monorepo that the run builds. Empty if it builds the whole repository."""

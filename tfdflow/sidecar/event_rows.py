@@ -8,7 +8,8 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tfdflow.sidecar.database import OVER, Database
+from tfdflow.model.status import OVER
+from tfdflow.sidecar.database import Database
 
 _COLUMNS = "seq, events.run, task, kind, at, body, note"
 

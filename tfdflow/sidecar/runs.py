@@ -1,7 +1,7 @@
 """The table of runs. A trigger keeps each run's state in step with its last `RunChanged` event."""
 
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tfdflow.model.errors import UserError
 from tfdflow.sidecar.database import Database
@@ -17,13 +17,6 @@ class RunRow(NamedTuple):
     reason: str
     changed: float | None
     """When its state last changed."""
-
-
-class KeyedRunRow(RunRow):
-    """What `Database.find_run` returns. Its callers still ask for `run["id"]`."""
-
-    def __getitem__(self, key: Any) -> Any:
-        return getattr(self, key) if isinstance(key, str) else super().__getitem__(key)
 
 
 def add(database: Database, run: str, *, target: str, start: str) -> None:

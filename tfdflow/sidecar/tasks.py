@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+from tfdflow.model.status import OVER, TaskStatus
 from tfdflow.model.text import one_line
-from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar.database import Database
 
 
 class TaskRow(NamedTuple):
@@ -25,19 +26,6 @@ class TaskRow(NamedTuple):
         """The tasks that this one waits for."""
         needs: list[str] = json.loads(self.stored_needs)
         return needs
-
-
-class Publishable(Protocol):
-    """A task's status, as `publish` stores it."""
-
-    @property
-    def status(self) -> str: ...
-    @property
-    def detail(self) -> str: ...
-    @property
-    def needs(self) -> tuple[str, ...]: ...
-    @property
-    def next(self) -> str: ...
 
 
 def get(database: Database, run: str, task: str) -> TaskRow | None:
@@ -104,7 +92,7 @@ def all_ids(database: Database) -> list[str]:
     return database.column("SELECT DISTINCT id FROM tasks")
 
 
-def publish(database: Database, run: str, statuses: Mapping[str, Publishable]) -> None:
+def publish(database: Database, run: str, statuses: Mapping[str, TaskStatus]) -> None:
     query = "UPDATE tasks SET status = ?, detail = ?, needs = ?, next = ? WHERE run = ? AND id = ?"
     rows = [(each.status, each.detail, json.dumps(each.needs), each.next, run, task) for task, each in statuses.items()]
     with database.transaction():

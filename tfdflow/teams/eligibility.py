@@ -8,8 +8,8 @@ from typing import get_args
 from tfdflow.model.config import BuiltInAgent, Config
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.paths import SKILL_FOLDERS
-from tfdflow.model.teams import Eligibility, Profile, Runtime
 from tfdflow.teams.files import Reader, Team, member_path, place
+from tfdflow.teams.models import Eligibility, Profile, Runtime
 
 DEFAULT_RUNTIME = "codex_spawn"
 _CODEX_RUNTIMES = {

@@ -10,10 +10,11 @@ from pydantic import BaseModel
 
 from tfdflow.model.documents import did_you_mean, from_yaml, yaml_line
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import MANIFEST, TEAMS_FOLDER, Manifest, Profile, TeamFile, TeamProposal
+from tfdflow.model.paths import TEAMS_FOLDER
 from tfdflow.model.text import decode
 from tfdflow.repo.git import Git
-from tfdflow.wiki.store import inside
+from tfdflow.teams.folder import inside
+from tfdflow.teams.models import MANIFEST, Manifest, Profile, TeamFile, TeamProposal
 
 Reader = Callable[[str], bytes | None]
 """From a path below the repository's root to the file's content, or None if there is no such file."""

@@ -8,9 +8,11 @@ import networkx as nx
 
 from tfdflow.model.errors import UserError
 from tfdflow.model.globs import check_glob, may_overlap
-from tfdflow.model.teams import (
+from tfdflow.model.paths import TEAMS_FOLDER
+from tfdflow.teams.eligibility import assess, resolve_runtime
+from tfdflow.teams.files import Reader, load_team, member_path, read, team_ids, team_path
+from tfdflow.teams.models import (
     MANIFEST,
-    TEAMS_FOLDER,
     Member,
     NamedProfile,
     Profile,
@@ -19,8 +21,6 @@ from tfdflow.model.teams import (
     TeamProposal,
     Workstream,
 )
-from tfdflow.teams.eligibility import assess, resolve_runtime
-from tfdflow.teams.files import Reader, load_team, member_path, read, team_ids, team_path
 
 
 def complete(
@@ -45,12 +45,16 @@ def complete(
         evidence, faults = assess(profile, agents, skills)
         if profile != old:
             files.append(member_path(team_id, member_id))
-            faults |= {} if profile.runtime else {"runtime": "a new or changed profile needs a runtime"}
+            if not profile.runtime:
+                faults["runtime"] = "a new or changed profile needs a runtime"
         if faults and (profile != old or member_id in active):
             raise ValueError(f"member {member_id}: {'; '.join(faults.values())}")
         runtime = resolve_runtime(profile.runtime)
         members.append(Member(id=member_id, profile=profile, previous=old, runtime=runtime, eligibility=evidence))
-    files += [team_path(team_id)] * (team != previous) + [MANIFEST] * (team_id not in listed)
+    if team != previous:
+        files.append(team_path(team_id))
+    if team_id not in listed:
+        files.append(MANIFEST)
     if not (files or active):
         raise ValueError("there is nothing to confirm: no profile changes and there is no workstream")
 
@@ -60,7 +64,7 @@ def complete(
         acceptance=draft.acceptance,
         scope=dict.fromkeys(glob for stream in draft.workstreams for glob in stream.writes).keys(),
         exclusions=draft.exclusions,
-        action=" and ".join(["write profiles"] * bool(files) + ["activate members"] * bool(active)),
+        action=" and ".join(deed for deed, on in (("write profiles", files), ("activate members", active)) if on),
         files=files,
         team_id=team_id,
         team=team,

@@ -8,15 +8,14 @@ from typing import Annotated
 from pydantic import Field
 
 from tfdflow.model.base import Declared
-from tfdflow.model.documents import from_yaml
+from tfdflow.model.documents import from_json, from_yaml
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import Filled, Id, NamedProfile, TeamDraft, TeamProposal, Trace
 from tfdflow.sidecar.files import read_text, write_atomically
 from tfdflow.sidecar.layout import Sidecar
 from tfdflow.teams.files import folder_reader, profile_files
+from tfdflow.teams.folder import locked, save
+from tfdflow.teams.models import Filled, Id, NamedProfile, TeamDraft, TeamProposal, Trace
 from tfdflow.teams.proposals import check_unchanged, complete
-from tfdflow.wiki.models import from_json
-from tfdflow.wiki.store import locked, save
 
 
 class Setup(Declared):

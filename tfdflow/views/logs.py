@@ -10,9 +10,10 @@ from pathlib import Path
 from tfdflow.agents.registry import activity
 from tfdflow.model.documents import did_you_mean
 from tfdflow.model.errors import UserError
+from tfdflow.model.status import OVER
 from tfdflow.model.text import one_line, printable
 from tfdflow.sidecar import event_rows, tasks
-from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.event_rows import EventRow
 from tfdflow.sidecar.files import tail
 from tfdflow.sidecar.layout import Sidecar

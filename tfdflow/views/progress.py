@@ -11,9 +11,10 @@ lazy from rich.live import Live
 lazy from rich.text import Text
 
 from tfdflow.model import events
+from tfdflow.model.status import OVER
 from tfdflow.model.text import one_line
 from tfdflow.sidecar import runs, tasks
-from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.journal import Journal
 from tfdflow.views.facts import Facts
 from tfdflow.views.logs import POLL_SECONDS, recent_activity

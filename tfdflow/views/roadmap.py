@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
+from tfdflow.model.backlog import Backlog
 from tfdflow.model.text import count, one_line
-from tfdflow.sources.markdown import Roadmap
 
 _TASK_FIELDS = ("id", "title", "done", "requires", "external", "line", "step", "parent", "addendum", "optional")
 
 
-def roadmap_json(roadmap: Roadmap) -> dict[str, Any]:
+def roadmap_json(roadmap: Backlog) -> dict[str, Any]:
     return {
         "form": roadmap.form,
         "tasks": [{name: getattr(task, name) for name in _TASK_FIELDS} for task in roadmap.tasks.values()],
@@ -21,7 +21,7 @@ def roadmap_json(roadmap: Roadmap) -> dict[str, Any]:
     }
 
 
-def roadmap_text(roadmap: Roadmap, name: str) -> str:
+def roadmap_text(roadmap: Backlog, name: str) -> str:
     still_open = [task for task in roadmap.tasks.values() if not task.done]
     width = max((len(task.id) for task in still_open), default=0)
 
@@ -55,9 +55,9 @@ def roadmap_text(roadmap: Roadmap, name: str) -> str:
     return "\n".join(lines)
 
 
-def _summary(roadmap: Roadmap, name: str, still_open: int) -> str:
+def _summary(roadmap: Backlog, name: str, still_open: int) -> str:
     if not roadmap.tasks:
         return f"{name}: no tasks. A task is a list item with a checkbox, such as `- [ ] 1.1.1. Add a cache.`"
-    order = "" if roadmap.form == "dotted" else f" A {roadmap.form} list runs in file order."
+    order = f" A {roadmap.form} list runs in file order." if roadmap.runs_in_file_order else ""
     total = len(roadmap.tasks)
     return f"{name}: {count(total, 'task')}, {total - still_open:,} done, {still_open:,} open.{order}"

@@ -2,9 +2,10 @@
 
 import time
 
+from tfdflow.model.status import OVER
 from tfdflow.model.text import one_line
 from tfdflow.sidecar import runs, tasks
-from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.layout import Sidecar
 from tfdflow.sidecar.runs import RunRow
 from tfdflow.views.facts import Facts

@@ -2,9 +2,10 @@
 
 import time
 
+from tfdflow.model.status import OVER
 from tfdflow.model.text import count, one_line
 from tfdflow.sidecar import event_rows, pauses, runs, tasks
-from tfdflow.sidecar.database import OVER, Database
+from tfdflow.sidecar.database import Database
 from tfdflow.sidecar.runs import RunRow
 from tfdflow.views.facts import Facts
 from tfdflow.views.runs import NEEDS_THE_OPERATOR, counts_text, run_facts, state_details, state_text, urgency, worker_of

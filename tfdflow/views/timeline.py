@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from tfdflow.sidecar.database import OVER
+from tfdflow.model.status import OVER
 from tfdflow.views.facts import Facts
 from tfdflow.views.history import NOT_ENDED, History, JobPeriod, Period
 

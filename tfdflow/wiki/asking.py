@@ -13,9 +13,9 @@ from pydantic import BaseModel
 from tfdflow.model.base import Data
 from tfdflow.model.documents import validated
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import Filled, Ids
+from tfdflow.teams.models import Filled, Ids
 from tfdflow.wiki import changes, credentials, log, pages, store
-from tfdflow.wiki.models import SCHEMA, Actor, Page, Proposal, QueryRecord, Source, Summary
+from tfdflow.wiki.models import SCHEMA, Actor, Page, QueryRecord, Source, Summary, WikiProposal
 from tfdflow.wiki.records import check_members, record_query
 from tfdflow.wiki.store import Wiki
 
@@ -34,14 +34,14 @@ class Edit(Data):
     remove: Ids = ()
 
 
-class Reply(Data):
+class LibrarianReply(Data):
     answer: Filled
     found: bool
     """Whether the pages hold the answer."""
     citations: tuple[str, ...]
 
 
-class Exchange(Reply):
+class Exchange(LibrarianReply):
     disputed: tuple[str, ...]
     """The cited pages that are disputed."""
     baseline: str
@@ -69,7 +69,7 @@ def propose(
     sources: Sequence[Source],
     request: str = "",
     kind: Literal["ingest", "repair", "resolution"] = "ingest",
-) -> Proposal:
+) -> WikiProposal:
     """Have an agent draft pages. Nothing is written."""
     wiki.require()
     log.sound_entries(wiki)
@@ -84,12 +84,12 @@ def propose(
     data = {"kind": kind, "request": request, SCHEMA: wiki.files.get(SCHEMA, ""), **shown}
     data |= {f"new source {source.path} ({source.name})": source.text for source in sources}
 
-    def accept(edit: Edit) -> Proposal:
+    def accept(edit: Edit) -> WikiProposal:
         touched = {f"pages/{name}.md" for name in (*edit.remove, *(page.name for page in edit.pages))}
         if unseen := (touched & wiki.files.keys()) - shown.keys():
             raise UserError(f"{min(unseen)} exists and was not among the pages given", "Use another name.")
         standing = {"team": wiki.folder.name, "kind": kind, "actor": actor, "at": at, "baseline": wiki.baseline()}
-        proposal = validated(Proposal, {**standing, **dict(edit), "sources": sources}, "the reply")
+        proposal = validated(WikiProposal, {**standing, **dict(edit), "sources": sources}, "the reply")
         changes.validate(wiki, proposal)
         return proposal
 
@@ -108,14 +108,14 @@ def query(project_root: Path, team_id: str, ask: Ask, actor: Actor, at: datetime
     parsed = pages.parse_all(shown)
     citable = {*shown, *(path for page in parsed.values() for path in page.citations if path in wiki.files)}
 
-    def accept(reply: Reply) -> Reply:
+    def accept(reply: LibrarianReply) -> LibrarianReply:
         if unknown := set(reply.citations) - citable:
             raise UserError(f"{min(unknown)} is neither a page that was given nor a source that one cites")
         if reply.found and not reply.citations:
             raise UserError("an answer needs at least one citation")
         return reply
 
-    reply = _ask_until_valid(ask, "wiki-librarian", Reply, {"question": question, **shown}, accept)
+    reply = _ask_until_valid(ask, "wiki-librarian", LibrarianReply, {"question": question, **shown}, accept)
     baseline, failure = wiki.baseline(), None
     fields = {"actor": actor, "at": at, "question": question, "answer": reply.answer, "references": reply.citations}
     try:

@@ -7,17 +7,17 @@ from pathlib import Path
 from textwrap import indent
 
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import sha256
 from tfdflow.sidecar.files import bundled, read_text
+from tfdflow.teams.models import sha256
 from tfdflow.wiki import log, pages, store
 from tfdflow.wiki.lint import check_files
-from tfdflow.wiki.models import INDEX, LOG, SCHEMA, Actor, Finding, Proposal
+from tfdflow.wiki.models import INDEX, LOG, SCHEMA, Actor, WikiProblem, WikiProposal
 from tfdflow.wiki.records import check_members
 from tfdflow.wiki.store import Wiki
 
 
-def propose_init(wiki: Wiki, actor: Actor, at: datetime) -> Proposal:
-    return Proposal(
+def propose_init(wiki: Wiki, actor: Actor, at: datetime) -> WikiProposal:
+    return WikiProposal(
         team=wiki.folder.name,
         kind="init",
         actor=actor,
@@ -28,7 +28,7 @@ def propose_init(wiki: Wiki, actor: Actor, at: datetime) -> Proposal:
     )
 
 
-def validate(wiki: Wiki, proposal: Proposal) -> Wiki:
+def validate(wiki: Wiki, proposal: WikiProposal) -> Wiki:
     """The wiki as the proposal would leave it."""
     entries = log.sound_entries(wiki)
     _check_standing(wiki, proposal)
@@ -66,7 +66,7 @@ def validate(wiki: Wiki, proposal: Proposal) -> Wiki:
     return after
 
 
-def apply(project_root: Path, team_id: str, proposal: Proposal, approval_digest: str) -> bool:
+def apply(project_root: Path, team_id: str, proposal: WikiProposal, approval_digest: str) -> bool:
     """Returns False if it had been applied already, so that an interrupted command can be repeated."""
     if approval_digest != proposal.digest:
         raise UserError(
@@ -80,7 +80,7 @@ def apply(project_root: Path, team_id: str, proposal: Proposal, approval_digest:
     return True
 
 
-def preview(wiki: Wiki, proposal: Proposal) -> str:
+def preview(wiki: Wiki, proposal: WikiProposal) -> str:
     """Validate a proposal and describe all that it would do."""
     after = validate(wiki, proposal)
     lines = [
@@ -99,7 +99,7 @@ def preview(wiki: Wiki, proposal: Proposal) -> str:
     return "\n".join([*lines, f"SHA-256      {proposal.digest}", f"Fingerprint  {proposal.fingerprint}"])
 
 
-def _check_standing(wiki: Wiki, proposal: Proposal) -> None:
+def _check_standing(wiki: Wiki, proposal: WikiProposal) -> None:
     if proposal.team != wiki.folder.name:
         raise UserError(f"the proposal is for team {proposal.team}", f"Give --team-id {proposal.team}")
     if proposal.kind != "init":
@@ -114,13 +114,15 @@ def _check_standing(wiki: Wiki, proposal: Proposal) -> None:
     check_members(wiki, proposal.actor)
 
 
-def _check_disputes(proposal: Proposal, old: dict[str, pages.Parsed], new: dict[str, pages.Parsed]) -> list[Finding]:
+def _check_disputes(
+    proposal: WikiProposal, old: dict[str, pages.Parsed], new: dict[str, pages.Parsed]
+) -> list[WikiProblem]:
     ended = [
         path
         for path, page in old.items()
         if page.disputed and not (path in new and new[path].disputed and page.citations <= new[path].citations)
     ]
     if proposal.kind == "resolution":
-        return [] if ended else [Finding("proposal", "dispute", "is a resolution, but resolves no disputed page")]
+        return [] if ended else [WikiProblem("proposal", "dispute", "is a resolution, but resolves no disputed page")]
     text = "must stay disputed and keep its citations until a proposal of the kind 'resolution'"
-    return [Finding(path, "dispute", text) for path in ended]
+    return [WikiProblem(path, "dispute", text) for path in ended]

@@ -6,14 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfdflow.model.errors import UserError
-from tfdflow.repo.checkout import Checkout
+from tfdflow.repo.checkout import OUR_BRANCHES, Checkout
 from tfdflow.repo.git import Git
 from tfdflow.sidecar.database import Database
+from tfdflow.sidecar.journal import last_landings
 from tfdflow.sidecar.layout import Sidecar
 from tfdflow.wiki.models import LOG, normalised
-
-_LAST_LANDINGS = """SELECT target, json_extract(body, '$.commit'), max(seq) FROM events JOIN runs ON runs.id = run
-                    WHERE kind = 'Landed' AND target NOT LIKE 'tfdflow/%' GROUP BY target"""
 
 
 class _Result(NamedTuple):
@@ -57,5 +55,6 @@ def _results(checkout: Checkout) -> Iterator[_Result]:
         return
     clone = Git(sidecar.clone)
     # Pushes leave from the sidecar, so the checkout's remote-tracking branches do not show them.
-    for target, commit, _ in Database(sidecar).rows(_LAST_LANDINGS):
-        yield _Result(target, clone, commit, ["git", "pull", "--no-rebase", *target.split("/", 1)])
+    for target, commit in last_landings(Database(sidecar)).items():
+        if not target.startswith(OUR_BRANCHES):
+            yield _Result(target, clone, commit, ["git", "pull", "--no-rebase", *target.split("/", 1)])

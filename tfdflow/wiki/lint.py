@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from tfdflow.model.base import Data
-from tfdflow.model.teams import sha256
 from tfdflow.model.text import one_line
+from tfdflow.teams.models import sha256
 from tfdflow.wiki import credentials, log, pages
-from tfdflow.wiki.models import INDEX, LOG, SCHEMA, Finding
+from tfdflow.wiki.models import INDEX, LOG, SCHEMA, WikiProblem
 from tfdflow.wiki.store import PENDING, Wiki
 
 # By folder: the rule that a file breaks if it is not as the log says.
@@ -14,7 +14,7 @@ _HISTORY_RULES = {"raw": "immutable-source", "queries": "detail-record", "activi
 
 
 class Report(Data):
-    findings: list[Finding]
+    findings: list[WikiProblem]
     disputed: list[str]
     """Open disputes, which are no fault."""
     baseline: str
@@ -29,7 +29,7 @@ def lint(wiki: Wiki) -> Report:
     parsed = pages.parse_all(wiki.files)
     findings += [*wiki.problems, *check_files(wiki.files, parsed), *_check_history(wiki.files, entries)]
     if (wiki.folder / PENDING).exists():
-        findings.append(Finding(f"../{PENDING}", "structure", "a write was cut short; any write finishes it"))
+        findings.append(WikiProblem(f"../{PENDING}", "structure", "a write was cut short; any write finishes it"))
     return Report(
         findings=sorted(findings),
         disputed=sorted(path for path, page in parsed.items() if page.disputed),
@@ -40,41 +40,41 @@ def lint(wiki: Wiki) -> Report:
     )
 
 
-def check_files(files: Mapping[str, str], parsed: Mapping[str, pages.Parsed]) -> Iterator[Finding]:
+def check_files(files: Mapping[str, str], parsed: Mapping[str, pages.Parsed]) -> Iterator[WikiProblem]:
     for path in (SCHEMA, INDEX, LOG):
         if not files.get(path):
-            yield Finding(path, "structure", "is missing or empty")
+            yield WikiProblem(path, "structure", "is missing or empty")
     if files.get(INDEX) and files[INDEX] != pages.index(parsed):
-        yield Finding(INDEX, "index", "does not list the pages as they are")
+        yield WikiProblem(INDEX, "index", "does not list the pages as they are")
     for path, text in files.items():
         if kind := credentials.find(text):
-            yield Finding(path, "credential", f"seems to hold {kind}")
+            yield WikiProblem(path, "credential", f"seems to hold {kind}")
         if path in parsed:
             yield from _check_page(path, parsed[path], files)
         elif path.startswith("pages/"):
-            yield Finding(path, "structure", "does not begin with a title, a summary and a status")
+            yield WikiProblem(path, "structure", "does not begin with a title, a summary and a status")
 
 
-def _check_page(path: str, page: pages.Parsed, files: Mapping[str, str]) -> Iterator[Finding]:
+def _check_page(path: str, page: pages.Parsed, files: Mapping[str, str]) -> Iterator[WikiProblem]:
     for link in page.links:
         if link.startswith(("../../", "/")) or ":" in link:
-            yield Finding(path, "cross-team", f"links outside the team's folder: {one_line(link)}")
+            yield WikiProblem(path, "cross-team", f"links outside the team's folder: {one_line(link)}")
         elif link not in files:
-            yield Finding(path, "link", f"links to {one_line(link)}, which is not in the wiki")
+            yield WikiProblem(path, "link", f"links to {one_line(link)}, which is not in the wiki")
     if not page.citations:
-        yield Finding(path, "provenance", "cites no source; link one as [name](../raw/DIGEST.md)")
+        yield WikiProblem(path, "provenance", "cites no source; link one as [name](../raw/DIGEST.md)")
     elif page.disputed and len(page.citations) < 2:
-        yield Finding(path, "dispute", "is disputed, so it must cite a source for each side")
+        yield WikiProblem(path, "dispute", "is disputed, so it must cite a source for each side")
 
 
-def _check_history(files: Mapping[str, str], entries: list[log.Entry]) -> Iterator[Finding]:
+def _check_history(files: Mapping[str, str], entries: list[log.LogEntry]) -> Iterator[WikiProblem]:
     logged = {path: digest for entry in entries for path, digest in entry.files.items()}
     for path in {*files, *logged} - {LOG}:
         digest = sha256(files[path]) if path in files else None
         folder, _, name = path.partition("/")
         rule = _HISTORY_RULES.get(folder, "provenance")
         if folder in _HISTORY_RULES and digest and name != f"{digest}.md":
-            yield Finding(path, rule, "was rewritten: its text does not have the digest in its name")
+            yield WikiProblem(path, rule, "was rewritten: its text does not have the digest in its name")
         elif digest != logged.get(path):
             verb = "removed" if not digest else "changed" if logged.get(path) else "added"
-            yield Finding(path, rule, f"was {verb} with no entry in the log")
+            yield WikiProblem(path, rule, f"was {verb} with no entry in the log")

@@ -9,17 +9,17 @@ from pydantic import ValidationError
 
 from tfdflow.model.base import Data
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import canonical, sha256
 from tfdflow.repo.git import Git
+from tfdflow.teams.models import canonical, sha256
 from tfdflow.wiki import credentials
-from tfdflow.wiki.models import LOG, Actor, ChangeKind, Finding, normalised
+from tfdflow.wiki.models import LOG, Actor, ChangeKind, WikiProblem, normalised
 from tfdflow.wiki.store import Wiki
 
 HEADING = "# Log\n"
 START = "0" * 64
 
 
-class Entry(Data):
+class LogEntry(Data):
     kind: ChangeKind | Literal["query", "activity"]
     record: dict[str, Any]
     """The whole record, or a summary of it with `detail` naming the file that holds it."""
@@ -32,57 +32,57 @@ class Entry(Data):
     previous: str
 
 
-def render(entry: Entry) -> str:
+def render(entry: LogEntry) -> str:
     body = canonical(entry)
     title = f"{entry.at} {entry.kind} by {entry.actor.type} {entry.actor.id}"
     link = f"[The whole record]({entry.record['detail']})\n\n" if "detail" in entry.record else ""
     return f"\n## {title}\n\n```json\n{body}\n```\n\n{link}SHA-256: {sha256(body)}\n"
 
 
-def check(wiki: Wiki) -> tuple[list[Entry], list[Finding]]:
+def check(wiki: Wiki) -> tuple[list[LogEntry], list[WikiProblem]]:
     """The entries that can be read, and what is wrong with the log."""
     text = wiki.files.get(LOG, "")
     entries, findings, previous = [], [], START
     heading, *blocks = text.split("\n## ")
     if text and (heading != HEADING or not blocks):
-        findings.append(Finding(LOG, "chain", "its beginning was edited"))
+        findings.append(WikiProblem(LOG, "chain", "its beginning was edited"))
     for number, block in enumerate(blocks, 1):
         body = block.partition("```json\n")[2].partition("\n")[0]
         try:
-            entry = Entry.model_validate_json(body)
+            entry = LogEntry.model_validate_json(body)
         except ValidationError:
-            findings.append(Finding(LOG, "chain", f"entry {number} cannot be read"))
+            findings.append(WikiProblem(LOG, "chain", f"entry {number} cannot be read"))
         else:
             entries.append(entry)
             if render(entry) != f"\n## {block}":
-                findings.append(Finding(LOG, "chain", f"entry {number} was edited"))
+                findings.append(WikiProblem(LOG, "chain", f"entry {number} was edited"))
             elif entry.previous != previous:
-                findings.append(Finding(LOG, "chain", f"entry {number} does not follow the entry before it"))
+                findings.append(WikiProblem(LOG, "chain", f"entry {number} does not follow the entry before it"))
         previous = block.rstrip()[-64:]
     if not text.startswith(_committed(wiki)):
-        findings.append(Finding(LOG, "committed-prefix", "does not begin with the log that git's HEAD holds"))
+        findings.append(WikiProblem(LOG, "committed-prefix", "does not begin with the log that git's HEAD holds"))
     return entries, findings
 
 
-def sound_entries(wiki: Wiki) -> list[Entry]:
+def sound_entries(wiki: Wiki) -> list[LogEntry]:
     """The entries of a log that is fit to append to."""
     entries, findings = check(wiki)
     if wiki.exists and not entries:
-        findings.append(Finding(LOG, "structure", "is missing or empty"))
+        findings.append(WikiProblem(LOG, "structure", "is missing or empty"))
     if findings := wiki.problems + findings:
         raise refusal(findings, "Restore or remove these files with git, then check with: tfdflow wiki lint")
     return entries
 
 
-def append(wiki: Wiki, entries: list[Entry], **fields: Any) -> Entry:
+def append(wiki: Wiki, entries: list[LogEntry], **fields: Any) -> LogEntry:
     credentials.refuse(fields["record"], "the record")
-    entry = Entry(previous=sha256(canonical(entries[-1])) if entries else START, **fields)
+    entry = LogEntry(previous=sha256(canonical(entries[-1])) if entries else START, **fields)
     wiki.files[LOG] = wiki.files.get(LOG, HEADING) + render(entry)
     entries.append(entry)
     return entry
 
 
-def refusal(findings: list[Finding], fix: str) -> UserError:
+def refusal(findings: list[WikiProblem], fix: str) -> UserError:
     more = [f"and {len(findings) - 10:,} more"] if len(findings) > 10 else []
     return UserError("\n".join([*map(str, findings[:10]), *more]), fix)
 

@@ -1,16 +1,13 @@
 """What goes into a wiki: proposals, which need confirming, and records, which do not."""
 
-import json
 import re
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from tfdflow.model.base import Declared
-from tfdflow.model.documents import validated
-from tfdflow.model.errors import UserError
-from tfdflow.model.teams import Confirmable, Filled, Id, Ids, MilestoneEvent, Text, Time, now, sha256
 from tfdflow.model.text import one_line
+from tfdflow.teams.models import Confirmable, Filled, Id, Ids, MilestoneEvent, Text, Time, now, sha256
 
 LONG = 1000  # code points
 SCHEMA, INDEX, LOG = "schema.md", "index.md", "log.md"
@@ -28,7 +25,7 @@ Document = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=1_000_000), Af
 ChangeKind = Literal["init", "ingest", "repair", "resolution", "schema"]
 
 
-class Finding(NamedTuple):
+class WikiProblem(NamedTuple):
     path: str
     rule: str
     text: str
@@ -69,7 +66,7 @@ class Page(Declared):
         return f"pages/{self.name}.md"
 
 
-class Proposal(Declared, Confirmable):
+class WikiProposal(Declared, Confirmable):
     team: Id
     kind: ChangeKind
     actor: Actor
@@ -127,11 +124,3 @@ class ActivityRecord(Signed):
         if self.event == "review" and not self.evidence:
             raise ValueError("a review needs evidence, such as the commit that was reviewed")
         return self
-
-
-def from_json[M: BaseModel](model: type[M], text: str, name: str) -> M:
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{name} is not JSON: {error}", "Give one JSON object.") from None
-    return validated(model, data, name)

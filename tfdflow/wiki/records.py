@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import canonical, sha256
 from tfdflow.model.text import one_line
+from tfdflow.teams.models import canonical, sha256
 from tfdflow.wiki import credentials, log
 from tfdflow.wiki.models import LONG, ActivityRecord, Actor, QueryRecord
 from tfdflow.wiki.store import Wiki
@@ -20,7 +20,7 @@ def check_members(wiki: Wiki, actor: Actor, members: Sequence[str] = ()) -> None
             )
 
 
-def record_query(wiki: Wiki, record: QueryRecord) -> log.Entry:
+def record_query(wiki: Wiki, record: QueryRecord) -> log.LogEntry:
     """Call it inside `store.writing`, like `record_activity`."""
     entries = _admit(wiki, record)
     if record.baseline and record.baseline not in {wiki.baseline(), *(entry.baseline for entry in entries)}:
@@ -31,7 +31,7 @@ def record_query(wiki: Wiki, record: QueryRecord) -> log.Entry:
     return _append(wiki, entries, record, brief)
 
 
-def record_activity(wiki: Wiki, record: ActivityRecord) -> log.Entry:
+def record_activity(wiki: Wiki, record: ActivityRecord) -> log.LogEntry:
     entries = _admit(wiki, record, record.members)
     if record.event == "delivery" and "delivery" in dict(steps(entries, record.work_id)):
         raise UserError(f"the delivery of {record.work_id} is already recorded", "Record an addition as a backfill.")
@@ -41,13 +41,13 @@ def record_activity(wiki: Wiki, record: ActivityRecord) -> log.Entry:
     return _append(wiki, entries, record, brief)
 
 
-def steps(entries: Sequence[log.Entry], work_id: str) -> list[tuple[str, str | None]]:
+def steps(entries: Sequence[log.LogEntry], work_id: str) -> list[tuple[str, str | None]]:
     """The event and workstream of each record of one piece of work."""
     records = (entry.record for entry in entries if entry.record.get("work_id") == work_id)
     return [(record.get("event", ""), record.get("workstream")) for record in records]
 
 
-def _admit(wiki: Wiki, record: QueryRecord | ActivityRecord, members: Sequence[str] = ()) -> list[log.Entry]:
+def _admit(wiki: Wiki, record: QueryRecord | ActivityRecord, members: Sequence[str] = ()) -> list[log.LogEntry]:
     wiki.require()
     check_members(wiki, record.actor, members)
     credentials.refuse(record.model_dump(), "the record")
@@ -61,8 +61,8 @@ def _admit(wiki: Wiki, record: QueryRecord | ActivityRecord, members: Sequence[s
 
 
 def _append(
-    wiki: Wiki, entries: list[log.Entry], record: QueryRecord | ActivityRecord, brief: dict[str, Any] | None
-) -> log.Entry:
+    wiki: Wiki, entries: list[log.LogEntry], record: QueryRecord | ActivityRecord, brief: dict[str, Any] | None
+) -> log.LogEntry:
     kind, folder = ("query", "queries") if isinstance(record, QueryRecord) else ("activity", "activity")
     content = record.model_dump(mode="json", exclude={"actor", "at", "baseline"})
     files = {}

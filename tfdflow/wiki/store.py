@@ -16,13 +16,15 @@ from pathlib import Path
 
 from pydantic import RootModel
 
-from tfdflow.model.documents import from_yaml
+from tfdflow.model.documents import from_json, from_yaml
 from tfdflow.model.errors import UserError
-from tfdflow.model.teams import TEAMS_FOLDER, TeamFile, canonical, check_id, sha256
+from tfdflow.model.paths import TEAMS_FOLDER
 from tfdflow.model.text import decode
 from tfdflow.sidecar.files import read_text
+from tfdflow.teams.folder import inside, locked, save
+from tfdflow.teams.models import TeamFile, canonical, check_id, sha256
 from tfdflow.wiki.landed import require_merged
-from tfdflow.wiki.models import INDEX, LOG, SCHEMA, Finding, from_json, normalised
+from tfdflow.wiki.models import INDEX, LOG, SCHEMA, WikiProblem, normalised
 
 Changes = dict[str, str | None]  # None removes the file
 MAX_BYTES = 100_000_000
@@ -37,7 +39,7 @@ class Wiki:
     team: TeamFile
     files: dict[str, str] = field(default_factory=dict)
     """Text by path below `wiki/`. Edits made inside `writing` are saved together."""
-    problems: list[Finding] = field(default_factory=list)
+    problems: list[WikiProblem] = field(default_factory=list)
 
     @property
     def exists(self) -> bool:
@@ -59,47 +61,6 @@ class Wiki:
     def baseline(self) -> str:
         """Records are left out, so that a question asked meanwhile does not spoil a waiting proposal."""
         return sha256(canonical(self.knowledge()))
-
-
-def inside(root: Path, relative: str) -> Path:
-    """`root / relative`, provided that no step is a link or `..`."""
-    path = root
-    for part in relative.split("/"):
-        path /= part
-        if part in ("", "..") or path.is_symlink():
-            raise UserError(f"{path} is a link or leaves {root}", "Keep a team's files as plain files in its folder.")
-    return path
-
-
-def save(root: Path, relative: str, text: str) -> None:
-    """Replace one file durably. The caller holds the lock, so one draft name is enough."""
-    path = inside(root, relative)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(".draft")
-    draft.unlink(missing_ok=True)
-    with draft.open("xb") as file:
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    with _opened(path.parent) as descriptor:
-        os.fsync(descriptor)
-
-
-@contextmanager
-def locked(folder: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
-    with _opened(folder) as descriptor:
-        fcntl.flock(descriptor, mode)
-        yield
-
-
-@contextmanager
-def _opened(folder: Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
 
 
 def project_of(path: Path) -> Path:
@@ -182,15 +143,15 @@ def _scan(wiki: Wiki, folder: str, prefix: str) -> None:
         if entry.name.startswith("."):  # a viewer's settings, .gitkeep or a draft
             continue
         if entry.is_symlink():
-            wiki.problems.append(Finding(path, "structure", "is a link; a wiki holds only plain files"))
+            wiki.problems.append(WikiProblem(path, "structure", "is a link; a wiki holds only plain files"))
         elif entry.is_dir() and path in ("raw", "pages", "queries", "activity"):
             _scan(wiki, entry.path, f"{path}/")
         elif not (entry.is_file() and LAYOUT.fullmatch(path)):
-            wiki.problems.append(Finding(path, "structure", "is no part of a wiki's layout"))
+            wiki.problems.append(WikiProblem(path, "structure", "is no part of a wiki's layout"))
         else:
             try:
                 with open(entry.path, "rb") as file:  # noqa: PTH123 (thousands of Path objects are slow)
                     data = file.read(min(entry.stat().st_size, MAX_BYTES + 1))
                 wiki.files[path] = normalised(decode(data, path, MAX_BYTES))
             except UserError as error:
-                wiki.problems.append(Finding(path, "structure", error.cause))
+                wiki.problems.append(WikiProblem(path, "structure", error.cause))

@@ -163,7 +163,7 @@ class Rebuild:
                 self.remarks.append(f"The text of {now.id} has changed since it landed, so it is open again.")
                 self.rewordings[now.id] = now.change
             else:
-                roadmaps[tick.path] = self._ticks.ticked(roadmap, now.id)
+                roadmaps[tick.path] = self._ticks.ticked(tick.path, roadmap, now.id)
             message = commit.message.replace(f"\n{TRAILER}: {task}\n", f"\n{TRAILER}: {now.id}\n")
             commit = replace(commit, message=message)
         return roadmaps, commit

@@ -3,72 +3,78 @@
 from dataclasses import dataclass
 from functools import cache
 
+from tfdflow.model.backlog import Backlog, Followed, ListedTask
 from tfdflow.model.errors import UserError
 from tfdflow.repo.git import Git
 from tfdflow.repo.history import Commit
-from tfdflow.sources.markdown import Followed, Roadmap, RoadmapTask, follow, parse_roadmap, without_ticks
+from tfdflow.sources.registry import may_hold_tasks, source_at
 
 
 @dataclass(frozen=True)
 class Tick:
     path: str
-    task: RoadmapTask
+    task: ListedTask
     """As it read when it was ticked."""
-    roadmap: bytes
-    """The file at that time, without its ticks."""
+    backlog: Backlog
+    """Just before the tick."""
 
 
 class Ticks:
-    """A branch holds many versions of a roadmap that differ only in their ticks, so each wording is read once."""
-
     def __init__(self, git: Git, roadmap_path: str) -> None:
-        self._git, self._roadmap_path = git, roadmap_path
-        self._parsed: dict[bytes, Roadmap | None] = {}
+        self._roadmap_path = roadmap_path
+        self._backlogs: dict[tuple[str, bytes], Backlog | None] = {}
+        self._last_read: dict[str, Backlog] = {}
         self._read = cache(git.read)
+        self._source_at = cache(source_at)
         self.of = cache(self._of)
-        self._follow = cache(self._follow_uncached)
 
     def _of(self, commit: Commit) -> list[Tick]:
         """In the files in which it does nothing else. Other packages of a monorepo have roadmaps of their own."""
         paths = [path for path in commit.files if path == self._roadmap_path]
         if not paths and commit.tasks:
-            paths = [path for path in commit.files if path.endswith(".md")]
+            paths = [path for path in commit.files if may_hold_tasks(path)]
         return [tick for path in paths if commit.parents for tick in self._in_file(commit, path)]
 
     def _in_file(self, commit: Commit, path: str) -> list[Tick]:
-        before, after = (self._git.read(at, path) or b"" for at in (commit.parents[0], commit.id))
-        wording = without_ticks(before)
-        if wording != without_ticks(after) or not (roadmap := self._parse(wording)):
+        before = self._backlog(path, self._read(commit.parents[0], path) or b"")
+        if not before or not before.tasks or not (after := self._backlog(path, self._read(commit.id, path) or b"")):
             return []
-        lines = enumerate(zip(before.splitlines(), after.splitlines(), strict=True), 1)
-        changed = {number: new for number, (old, new) in lines if old != new}
-        tasks = [task for task in roadmap.tasks.values() if task.line in changed]
-        is_all_ticks = len(tasks) == len(changed) and all(b"[x]" in line.lower() for line in changed.values())
-        return [Tick(path, task, wording) for task in tasks] if is_all_ticks else []
+        done = {task.id for task in after.tasks.values() if task.done}
+        ticked = [task for task in before.tasks.values() if not task.done and task.id in done]
+        with_only_those = before
+        for task in ticked:
+            with_only_those = self._source_at(path).mark_done(with_only_those, task.id)
+        if _in_small_letters(with_only_those.files[path]) != _in_small_letters(after.files[path]):
+            return []
+        return [Tick(path, task, before) for task in ticked]
 
-    def find(self, tick: Tick, data: bytes) -> tuple[Roadmap, Followed] | None:
-        """A later version of the roadmap, and the ticked task in it. None if it is gone."""
-        followed = self._follow(tick.roadmap, without_ticks(data)).get(tick.task.id)
-        roadmap = self._parse(data) if followed else None
-        return (roadmap, followed) if roadmap and followed else None
+    def find(self, tick: Tick, data: bytes) -> tuple[Backlog, Followed] | None:
+        """A later version of the file, and the ticked task in it. None if it is gone."""
+        if not (backlog := self._backlog(tick.path, data)):
+            return None
+        followed = self._source_at(tick.path).identify(tick.backlog, backlog).get(tick.task.id)
+        return (backlog, followed) if followed else None
 
     def is_ticked(self, tick: Tick, commit: str) -> bool:
         found = self.find(tick, self._read(commit, tick.path) or b"")
         return bool(found and found[0].is_done(found[1].id))
 
-    def ticked(self, roadmap: Roadmap, task: str) -> bytes:
-        ticked = roadmap.ticked(task)
-        self._parsed[ticked.data] = ticked
-        return ticked.data
+    def ticked(self, path: str, backlog: Backlog, task: str) -> bytes:
+        ticked = self._source_at(path).mark_done(backlog, task)
+        self._backlogs[path, ticked.files[path]] = ticked
+        return ticked.files[path]
 
-    def _follow_uncached(self, old: bytes, new: bytes) -> dict[str, Followed]:
-        before, after = self._parse(old), self._parse(new)
-        return follow(before, after) if before and after else {}
-
-    def _parse(self, data: bytes) -> Roadmap | None:
-        if data not in self._parsed:
+    def _backlog(self, path: str, data: bytes) -> Backlog | None:
+        """None for a file that no source can read, which git then merges as text."""
+        if (path, data) not in self._backlogs:
             try:
-                self._parsed[data] = parse_roadmap(data, self._roadmap_path)
-            except UserError:  # then git merges it as text
-                self._parsed[data] = None
-        return self._parsed[data]
+                self._last_read[path] = self._source_at(path).read(lambda _: data, self._last_read.get(path))
+                self._backlogs[path, data] = self._last_read[path]
+            except UserError:
+                self._backlogs[path, data] = None
+        return self._backlogs[path, data]
+
+
+def _in_small_letters(data: bytes) -> bytes:
+    """People also tick a box with a capital X."""
+    return data.replace(b"[X]", b"[x]")

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tfdflow.sources.markdown.clauses import KEYWORD, first_sentence
-from tfdflow.sources.markdown.ids import leading_id, title_id
+from tfdflow.sources.markdown.ids import Form, leading_id, title_id
 from tfdflow.sources.markdown.markers import unstruck
 from tfdflow.sources.markdown.outline import Item, Outline, Section
-from tfdflow.sources.markdown.task import Form
 
 ADDENDUM = "Addendum: "
 _TAGS = re.compile(r"(?:\[(?:[A-Z]{1,3}\d*|Story)\]\s*)*")

@@ -1,33 +1,22 @@
 """Which task of an edited roadmap is which of the old one. People renumber and reword, so an id alone cannot tell."""
 
-import difflib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 
+from tfdflow.model.backlog import Backlog, Followed, ListedTask
 from tfdflow.sources.markdown.ids import LEADING_ID, NUMBER, prefixes
-from tfdflow.sources.markdown.roadmap import Roadmap
-from tfdflow.sources.markdown.task import RoadmapTask
+from tfdflow.sources.source import text_change
 
 _SIMILAR = 0.6
 """The share of their words that two texts must have in common to pass for one task, when their ids differ."""
 _MOST_COMPARISONS = 20_000
 _LIST_MARKS = re.compile(r"(?m)^\s*(?:[-*+]|\d+[.)])\s+(?:\[[^\]]\](?:\\?\*(?=\s))?\s*)?")
-_OPEN_OR_DONE = re.compile(rb"\[(?:[xX~/]|\xc2\xa0)\]")
 _WORD = re.compile(rf"{NUMBER}(?!\w)|\w+|[^\w\s]")
 _ID = re.compile(r"T\d+\w*|\d+[a-z]?(?:\.\d+[a-z]?)+")
 
 
-@dataclass(frozen=True)
-class Followed:
-    id: str
-    """Its id in the new roadmap."""
-    change: str = ""
-    """How its text has changed, as a diff. Empty if it says the same."""
-
-
-def follow(old: Roadmap, new: Roadmap) -> dict[str, Followed]:
+def follow(old: Backlog, new: Backlog) -> dict[str, Followed]:
     """For each task of `old` that `new` still has. Ticks, bullets, wrapping and new numbers are no rewording."""
     pairs = _Pairing(old, new)
     # The surest evidence goes first, and each round looks only at what is still unpaired.
@@ -46,28 +35,12 @@ def follow(old: Roadmap, new: Roadmap) -> dict[str, Followed]:
     }
 
 
-def with_tick(built_from: Roadmap, task: str, roadmap: Roadmap) -> Roadmap:
-    """`roadmap` with a tick on what `built_from` calls `task`. Raises ValueError if no task there says the same."""
-    there = roadmap.tasks.get(task)
-    if there and there.text == built_from.tasks[task].text:
-        return roadmap.ticked(task)
-    followed = follow(built_from, roadmap).get(task)
-    if not followed or followed.change:
-        raise ValueError(f"{task} no longer says what was built")
-    return roadmap.ticked(followed.id)
-
-
-def without_ticks(data: bytes) -> bytes:
-    """Two versions of a roadmap are equal in this form if only ticks tell them apart."""
-    return _OPEN_OR_DONE.sub(b"[ ]", data)
-
-
 class _Pairing:
-    def __init__(self, old: Roadmap, new: Roadmap) -> None:
+    def __init__(self, old: Backlog, new: Backlog) -> None:
         self._old, self._new = dict(old.tasks), dict(new.tasks)
         self.found: dict[str, str] = {}
 
-    def by(self, key: Callable[[RoadmapTask], Hashable]) -> None:
+    def by(self, key: Callable[[ListedTask], Hashable]) -> None:
         if not self._old or not self._new:
             return
         groups: dict[Hashable, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
@@ -100,7 +73,7 @@ class _Pairing:
         del self._old[before], self._new[after]
 
 
-def _words(task: RoadmapTask) -> tuple[str, ...]:
+def _words(task: ListedTask) -> tuple[str, ...]:
     text = _LIST_MARKS.sub("", task.text)
     own_id = LEADING_ID.match(text)
     return tuple(_WORD.findall(text, own_id.end() if own_id and own_id["id"] == task.id else 0))
@@ -110,7 +83,7 @@ def _without_ids(words: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(word for word in words if not _ID.fullmatch(word))
 
 
-def _vocabulary(task: RoadmapTask) -> set[str]:
+def _vocabulary(task: ListedTask) -> set[str]:
     return {word.casefold() for word in _words(task) if word[0].isalnum()}
 
 
@@ -123,14 +96,13 @@ def _renamed(pairs: dict[str, str]) -> set[tuple[str, str]]:
     return renamed
 
 
-def _change(old: RoadmapTask, new: RoadmapTask, renamed: set[tuple[str, str]]) -> str:
+def _change(old: ListedTask, new: ListedTask, renamed: set[tuple[str, str]]) -> str:
     if _says_the_same(old, new, renamed):
         return ""
-    lines = difflib.unified_diff(old.text.splitlines(), new.text.splitlines(), n=1000, lineterm="")
-    return "\n".join(list(lines)[3:])  # without the header
+    return text_change(old.text, new.text)
 
 
-def _says_the_same(old: RoadmapTask, new: RoadmapTask, renamed: set[tuple[str, str]]) -> bool:
+def _says_the_same(old: ListedTask, new: ListedTask, renamed: set[tuple[str, str]]) -> bool:
     """But for the numbers by which it names other tasks, where those have moved too."""
     if old.text == new.text:
         return True

@@ -6,8 +6,11 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Literal
 
 from tfdflow.model.text import slug
+
+type Form = Literal["dotted", "numbered", "spec-kit", "plain"]
 
 NUMBER = r"(?:T[0-9]{2,6}|[0-9]{1,6})(?:[a-z]?\.[0-9]{1,6}){0,7}[a-z]?"
 LEADING_ID = re.compile(

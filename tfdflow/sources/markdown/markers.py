@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from tfdflow.sources.markdown.ids import leading_id
+from tfdflow.sources.markdown.ids import Form, leading_id
 from tfdflow.sources.markdown.outline import Item, Section
-from tfdflow.sources.markdown.task import Form
 
 _CANCELLED = r"cancell?ed|dropped|abandoned|obsolete|won['\u2019]?t ?(?:do|fix)|not needed|no longer needed"
 _HELD = r"blocked|on hold|deferred|postponed"

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tfdflow.model.backlog import ListedTask, Problem, ProblemKind
 from tfdflow.model.errors import UserError
 from tfdflow.model.text import one_line
 from tfdflow.sources.markdown.clauses import (
@@ -20,7 +21,6 @@ from tfdflow.sources.markdown.entries import Entries, Entry
 from tfdflow.sources.markdown.ids import Numbers, leading_id
 from tfdflow.sources.markdown.markers import Marker, marker_above, marker_of
 from tfdflow.sources.markdown.outline import Item, Outline, Section, descendants
-from tfdflow.sources.markdown.task import Problem, ProblemKind, RoadmapTask
 
 
 class Reader:
@@ -30,7 +30,7 @@ class Reader:
         self.name = name
         self.outline = Outline(source, name)
         self.entries = Entries(self.outline)
-        self.tasks: dict[str, RoadmapTask] = {}
+        self.tasks: dict[str, ListedTask] = {}
         self.places: dict[str, Entry] = {}
         self.problems: list[Problem] = []
         ids = [entry.id for entry in self.entries.all]
@@ -59,7 +59,7 @@ class Reader:
             self._group_requires[entry] = reading
             return
         parent, marker = entry.parent, self._marker(entry, reading)
-        task = RoadmapTask(
+        task = ListedTask(
             id=entry.id,
             title=entry.title,
             done=entry.item.done,

@@ -1,87 +1,37 @@
-"""A roadmap: its tasks, their state, and the two edits that the host makes."""
+"""A roadmap: a backlog in Markdown, with the two edits that the host makes."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from tfdflow.model.backlog import Backlog, Problem
+from tfdflow.model.dependencies import Dependencies
 from tfdflow.model.errors import UserError
-from tfdflow.model.text import decode, one_line
-from tfdflow.sources.markdown.graph import Graph
+from tfdflow.model.text import decode
+from tfdflow.sources.markdown.edges import Edges
 from tfdflow.sources.markdown.insertion import Insertion
 from tfdflow.sources.markdown.outline import MAX_BYTES
 from tfdflow.sources.markdown.reader import Reader
-from tfdflow.sources.markdown.task import Form, Problem, RoadmapTask
 
 _FEW_DECLARE = 0.4
+"""Below this share of tasks that state a dependency, the author probably meant the file's order to count."""
+_ANY_BOX = re.compile(rb"\[(?:[xX~/]|\xc2\xa0)\]")
 
 
-@dataclass(frozen=True)
-class Roadmap:
-    data: bytes = field(repr=False)
-    tasks: dict[str, RoadmapTask] = field(repr=False)
+@dataclass(frozen=True, kw_only=True)
+class Roadmap(Backlog):
     _reader: Reader = field(repr=False, compare=False)
-    _graph: Graph = field(repr=False, compare=False)
     _shrunk: tuple[tuple[int, int], ...] = field(default=(), repr=False, compare=False)
     """Lines that lost bytes since the file was read, because their box held a no-break space."""
 
     @property
-    def form(self) -> Form:
-        return self._reader.entries.form
-
-    @property
-    def needs(self) -> dict[str, tuple[str, ...]]:
-        """The tasks that each task waits for, done or not. Ticks do not change it."""
-        return self._graph.needs
+    def data(self) -> bytes:
+        return self.files[self._reader.name]
 
     @cached_property
-    def waiting(self) -> dict[str, list[str]]:
-        """For each open task that is not free to start, the first few open tasks in its way."""
-        return {task: others for task, others in self._graph.waiting(self.tasks).items() if others}
-
-    @cached_property
-    def problems(self) -> list[Problem]:
-        """In line order. A tick settles a task's problems, except that its id is used twice."""
-        found = [*self._order_problems(), *self._cycle_problems()]
-        for problem in (*self._reader.problems, *self._graph.problems):
-            if problem.task not in self.tasks or not self.is_done(problem.task):
-                found.append(problem)
-            elif problem.blocks:
-                found.append(replace(problem, blocks=False))
-        return sorted(found, key=lambda problem: problem.line)
-
-    @cached_property
-    def blocked(self) -> dict[str, str]:
-        """Open tasks that must not run because of a problem of their own, with the reason."""
-        return {p.task: f"line {p.line}: {p.text}" for p in self.problems if p.blocks and p.task}
-
-    @cached_property
-    def left_out(self) -> dict[str, str]:
-        """Open tasks that are cancelled or held, and those that wait for one, with the reason."""
-        marked = {task.id: task.left_out for task in self.tasks.values() if task.left_out and not task.done}
-        reached = self.with_dependants(marked)
-        return {task: marked.get(task) or self._why_it_waits(task, reached) for task in self.tasks if task in reached}
-
-    def _why_it_waits(self, task: str, left_out: set[str]) -> str:
-        need = next(need for need in self.needs[task] if need in left_out)
-        return f"it waits for {need}, which is left out"
-
-    def with_dependants(self, ids: Collection[str]) -> set[str]:
-        """These open tasks, and the open ones that wait for them however indirectly."""
-        return self._graph.dependants(ids, self.tasks) if ids else set()
-
-    @cached_property
-    def ready(self) -> list[str]:
-        """Open tasks that wait for nothing, in file order, without those that are optional or left out."""
-        return [task for task in self._wanted() if task not in self.waiting and task not in self.blocked]
-
-    def is_done(self, task_id: str) -> bool:
-        return self.tasks[task_id].done
-
-    def critical_path(self) -> list[str]:
-        """The longest chain of open tasks that can run, first to run first."""
-        stuck = self.with_dependants(self.blocked)
-        runnable = [task for task in self._wanted() if task not in stuck]
-        return self._graph.longest_path(runnable) if runnable else []
+    def wording(self) -> bytes:
+        return without_ticks(self.data)
 
     def ticked(self, task_id: str) -> Roadmap:
         """A copy with one character changed."""
@@ -97,7 +47,7 @@ class Roadmap:
         )
         return replace(
             self,
-            data=b"".join([old[:box], b"x", old[box + width :]]),
+            files={self._reader.name: b"".join([old[:box], b"x", old[box + width :]])},
             tasks=self.tasks | {task_id: done},
             _shrunk=(*self._shrunk, (task.line - 1, width - 1)) if width > 1 else self._shrunk,
         )
@@ -133,19 +83,8 @@ class Roadmap:
     def _offset(self, line: int) -> int:
         return self._reader.outline.offsets[line] - sum(lost for above, lost in self._shrunk if above < line)
 
-    def _wanted(self) -> list[str]:
-        wanted = (task.id for task in self.tasks.values() if not task.done and not task.optional)
-        return [task for task in wanted if task not in self.left_out]
-
-    def _cycle_problems(self) -> list[Problem]:
-        problems = []
-        for cycle in self._graph.cycles(self.tasks):
-            text = f"{one_line(', '.join(cycle), 120)} wait for each other; remove one of their dependencies"
-            problems += [Problem(self.tasks[task].line, "cycle", text, task, blocks=True) for task in cycle]
-        return problems
-
-    def _order_problems(self) -> list[Problem]:
-        if self.form != "dotted":
+    def _doubts(self) -> list[Problem]:
+        if self.runs_in_file_order:
             return []
         main = [task for task in self.tasks.values() if not task.addendum]
         declaring = sum(bool(task.requires or task.external) for task in main)
@@ -163,4 +102,18 @@ def parse_roadmap(data: bytes, name: str) -> Roadmap:
     """Read a roadmap. Only unreadable input raises; a defect in its tasks is one of its `problems`."""
     decode(data, name, MAX_BYTES)
     reader = Reader(data.decode(), name)  # Unlike `decode`, this keeps the byte-order mark.
-    return Roadmap(data, reader.tasks, reader, Graph(reader))
+    edges = Edges(reader)
+    return Roadmap(
+        form=reader.entries.form,
+        files={name: data},
+        tasks=reader.tasks,
+        dependencies=Dependencies(reader.tasks, edges.waits),
+        defects=(*reader.problems, *edges.problems),
+        runs_in_file_order=reader.entries.form != "dotted",
+        _reader=reader,
+    )
+
+
+def without_ticks(data: bytes) -> bytes:
+    """Two versions of a roadmap are equal in this form if only ticks tell them apart."""
+    return _ANY_BOX.sub(b"[ ]", data)
