@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test test-agents test-browser test-cluster test-install test-sweeps lint bench constraints
+.PHONY: demo test test-agents test-browser test-cluster test-install test-sweeps simulate lint bench constraints
 
 demo: .venv/product
 	$(BIN)/tfdflow demo
@@ -21,6 +21,9 @@ test-cluster: .venv/tools
 
 test-sweeps: .venv/tools
 	$(BIN)/pytest --numprocesses auto --dist worksteal -m sweep $(ARGS)
+
+simulate: .venv/product
+	$(BIN)/python -m simulation $(ARGS)
 
 test-install: .venv/product
 	PYTHON=$(CURDIR)/$(BIN)/python tests/install
