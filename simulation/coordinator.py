@@ -23,7 +23,7 @@ from tfdflow.rules.queue.state import GateRun, Queue
 from tfdflow.rules.scheduler import actions as for_the_scheduler
 from tfdflow.rules.scheduler.decide import WORTH_WAITING, decide
 from tfdflow.rules.scheduler.ending import RunEnding, can_go_on, ending_of, tasks_to_give_up
-from tfdflow.rules.scheduler.following import SourceEdit, follow_the_tip
+from tfdflow.rules.scheduler.following import SourceEdit, follow_the_tip, landings_in_doubt
 from tfdflow.rules.scheduler.reactions import react, take_over
 from tfdflow.rules.scheduler.state import BAD_ENVIRONMENT, Halt, Schedule, StepId
 
@@ -123,10 +123,7 @@ class Coordinator:
         old, self._followed = repository.commits[self._followed].point.backlog, tip.commit
         edit = SourceEdit(old, tip.backlog, self.graph.names, SOURCE.identify(old, tip.backlog))
         got_through = {
-            task: commit
-            for task, state in self.graph.states.items()
-            for commit in state.landings
-            if state.is_open and repository.has_landed(commit)
+            task: commit for task, commit in landings_in_doubt(self.schedule) if repository.has_landed(commit)
         }
         self._carry_out(follow_the_tip(self.schedule, None if edit.is_only_ticks else edit, got_through))
 

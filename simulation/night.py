@@ -9,7 +9,8 @@ from simulation.clock import Clock
 from simulation.coordinator import Coordinator
 from simulation.people import People
 from simulation.promises import BrokenPromise, Promises, require
-from simulation.scenario import draw
+from simulation.scenario import MISHAPS, draw
+from simulation.steps import GIT_SECONDS
 from simulation.world import Crash, World
 from tfdflow.rules.scheduler.ending import RunEnding
 from tfdflow.rules.scheduler.state import BAD_ENVIRONMENT, INTERRUPTED
@@ -50,19 +51,20 @@ class _Night:
         self._promises = Promises(world)
         self._people = People(world, self._promises, self._fetch_later)
         self._coordinator = Coordinator(world, self._promises)
-
-    def run(self) -> None:
-        world, people = self._world, self._people
-        people.claim_tasks_elsewhere()
-        mishaps = {
-            "order": people.give_an_order,
-            "move": people.move_the_base,
-            "lock": people.hold_the_lock,
+        self._mishaps = {
+            "order": self._people.give_an_order,
+            "move": self._people.move_the_base,
+            "lock": self._people.hold_the_lock,
             "power cut": self._cut_the_power,
         }
+        world.at_a_delicate_moment = self._tempt_fate
+
+    def run(self) -> None:
+        world = self._world
+        self._people.claim_tasks_elsewhere()
         usual_length = (4 + 2 * len(world.scenario.tasks)) * world.scenario.call_seconds + world.scenario.gate_seconds
         for mishap in world.scenario.mishaps:
-            world.clock.after(world.chance.uniform(0, usual_length), mishaps[mishap])
+            world.clock.after(world.chance.uniform(0, usual_length), self._mishaps[mishap])
         for _ in range(MOST_RESUMES):
             ending = self._one_life()
             if ending and not self._operator_resumes_after(ending):
@@ -90,6 +92,13 @@ class _Night:
             self._people.mend_the_base()
             return True
         return ending.status == INTERRUPTED or self._people.decide_what_waits() or "parked in a row" in ending.reason
+
+    def _tempt_fate(self) -> None:
+        world = self._world
+        if world.counts["ill-timed mishaps"] < 4 and world.happens(world.scenario.ill_timed_mishap):
+            world.counts["ill-timed mishaps"] += 1
+            delay = world.chance.choice([0, 2 * GIT_SECONDS, world.scenario.gate_seconds]) * world.chance.random()
+            world.clock.after(delay, self._mishaps[world.chance.choice(MISHAPS)])
 
     def _fetch_later(self) -> None:
         """A run fetches once a minute, so it may or may not have seen a push by the time that it lands."""

@@ -35,7 +35,7 @@ class People:
 
     def give_an_order(self) -> None:
         chance, states = self._world.chance, self._states()
-        order = chance.choice(["pause", "stop", "stop now", "skip", "decide", "decide"])
+        order = chance.choice(["pause", "stop", "stop now", "skip", "skip", "decide"])
         self._world.counts["orders"] += 1
         if order == "pause":
             self._order(events.OperatorAsked(to="pause"))

@@ -55,7 +55,7 @@ class Promises:
         if isinstance(event, events.OperatorAsked):
             self._is_stopping |= event.to.startswith("stop")
             self._is_paused = event.to == "pause" or (self._is_paused and event.to != "continue")
-        elif isinstance(event, events.Closed):
+        elif isinstance(event, events.Closed) and event.task not in self._landed:
             self._closed.add(event.task)
 
     def recorded(self, event: events.Event) -> None:
@@ -184,6 +184,7 @@ class Promises:
     def ref_moved(self, stack: dict[str, Point]) -> None:
         require(self._landed.isdisjoint(stack), "nothing lands twice")
         self._landed.update(stack)
+        self._closed.difference_update(stack)  # the order came while the ref was moving
         self._world.counts["landings"] += len(stack)
         if len(stack) > 1:
             self._world.counts["shared landings"] += 1

@@ -44,6 +44,8 @@ class Scenario:
     provider_refuses: float = 0
     gate_flakes: float = 0
     coordinator_dies: float = 0
+    ill_timed_mishap: float = 0
+    """The chance of one more mishap just as a task asks for its gate or its landing, where the races are."""
     mishaps: tuple[str, ...] = ()
     """What people and the machine do meanwhile, each at a moment of its own."""
 
@@ -92,5 +94,6 @@ def draw(chance: Random, *, most_tasks: int = 5, calm: bool = False) -> Scenario
         provider_refuses=rate(0.08),
         gate_flakes=rate(0.1),
         coordinator_dies=rate(0.01),
+        ill_timed_mishap=rate(0.2),
         mishaps=() if calm else tuple(chance.choices(MISHAPS, k=chance.choice([0, 1, 2, 4]))),
     )

@@ -46,6 +46,7 @@ def _ask_the_queue(coordinator: Coordinator, state: TaskState, node: str, phase:
             return
     wants = "check" if phase == "gate" else "land"
     coordinator.queue.ask(_change_of(coordinator, state), wants, coordinator.graph.remaining(state.id), world.clock.now)
+    world.at_a_delicate_moment()
     ruling = yield RULING
     coordinator.record(verdict_for(state, node, ruling))
 

@@ -1,6 +1,7 @@
 """Everything that outlives a coordinator: the repository, the sidecar and the jobs."""
 
 from collections import Counter
+from collections.abc import Callable
 from random import Random
 
 from simulation.clock import Clock
@@ -31,6 +32,7 @@ class World:
         self.pauses: dict[str, float] = {}
         self.claimed_by_others: dict[str, str] = {}
         self.lock_is_elsewhere = False
+        self.at_a_delicate_moment: Callable[[], None] = lambda: None
         self.counts: Counter[str] = Counter()
         """What has happened, for the summary."""
 

@@ -3,7 +3,6 @@
 import shutil
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 
 import structlog
 
@@ -17,7 +16,7 @@ from tfdflow.rules.queue.results import time_passed
 from tfdflow.rules.scheduler.actions import SchedulerAction
 from tfdflow.rules.scheduler.decide import decide
 from tfdflow.rules.scheduler.ending import RunEnding, can_go_on, ending_of, tasks_to_give_up, unfinished_tasks
-from tfdflow.rules.scheduler.following import follow_the_tip, is_with_the_forge
+from tfdflow.rules.scheduler.following import follow_the_tip, landings_in_doubt
 from tfdflow.rules.scheduler.reactions import outage_changed, react, take_over
 from tfdflow.rules.scheduler.state import BAD_ENVIRONMENT, Halt
 from tfdflow.sidecar import pauses, tasks
@@ -125,12 +124,9 @@ class Loop:
         run, graph, tip = self._run, self._run.graph, self._run.tip
         since, self._followed_commit = self._followed_commit, tip.commit
         edit = edit_since(run.stacker, since, graph.names, tip.backlog) if since != tip.commit else None
-        has_landed = partial(run.queue.tip.target.has_landed, tip=tip.commit)
+        has_landed = run.queue.tip.target.has_landed
         got_through = {
-            task: commit
-            for task, state in graph.states.items()
-            if state.is_open and not is_with_the_forge(run.settings, state)
-            if (commit := next(filter(has_landed, state.landings), None))
+            task: commit for task, commit in landings_in_doubt(self._schedule) if has_landed(commit, tip.commit)
         }
         self._carry_out(follow_the_tip(self._schedule, edit, got_through))
         if edit:

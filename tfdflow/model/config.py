@@ -87,7 +87,7 @@ class Limits(Declared):
     parked_in_a_row: PositiveInt = 3
     """Pause after this many tasks park with no landing between them."""
     growth: NonNegativeInt = 10
-    """How many tasks and addenda triage may add to the roadmap in one run."""
+    """How many proposals may become tasks or addenda of the roadmap in one run."""
     free_disk_gb: NonNegativeFloat = 2
     """The worktree pool stops growing below this much free disk."""
 

@@ -200,6 +200,7 @@ class TaskState:
                 self.request = event
             case events.Landed():
                 self.landed, self.parked = event.commit, None
+                self.closed = None  # a skip that came while the ref was moving came too late
                 self._assume_passed(set(self.workflow.nodes) - set(self.workflow.of_phase("audit")))
             case events.Closed():
                 self.closed, self.parked, self.holds = event, None, {}

@@ -1,4 +1,4 @@
-"""Audit: a look at landed work that holds no lock and blocks no task. Its proposals go to triage."""
+"""Audit: a look at landed work that holds no lock and blocks no task. It may propose follow-up work."""
 
 from tfdflow.model.jobs import Diff
 from tfdflow.model.replies import Audit

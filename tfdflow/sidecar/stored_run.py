@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from tfdflow.model.events import Event
+from tfdflow.model.events import Event, Landed, Landing
 from tfdflow.model.graph import TaskGraph
 from tfdflow.model.run_settings import RunSettings
 from tfdflow.model.state import TaskState, fold_into
@@ -42,10 +42,11 @@ class StoredRun:
         return states.get(task)
 
     def load(self) -> None:
-        """Fold the tasks that are not over. The rest of the journal is never read."""
-        for row in tasks.not_over(self.database, self.run):
-            if state := self.fold(row.id):
-                self.states[row.id] = state
+        """Fold the tasks that are not over, and any that may have landed after all. The rest is never read."""
+        in_doubt = set(self.journal.tasks_with(Landing)).difference(self.journal.tasks_with(Landed))
+        for task in dict.fromkeys([*(row.id for row in tasks.not_over(self.database, self.run)), *sorted(in_doubt)]):
+            if state := self.fold(task):
+                self.states[task] = state
 
     def record(self, *events: Event) -> None:
         if not events:

@@ -65,7 +65,17 @@ def follow_the_tip(schedule: Schedule, edit: SourceEdit | None, got_through: Map
     return actions + take_new_tasks(schedule)
 
 
-def is_with_the_forge(settings: RunSettings, state: TaskState) -> bool:
+def landings_in_doubt(schedule: Schedule) -> list[tuple[str, str]]:
+    """Each task and commit that the ref was about to move to, where the journal does not say that it did."""
+    return [
+        (task, commit)
+        for task, state in schedule.graph.states.items()
+        if not state.landed and not _is_with_the_forge(schedule.settings, state)
+        for commit in state.landings
+    ]
+
+
+def _is_with_the_forge(settings: RunSettings, state: TaskState) -> bool:
     """Then only the forge can say whether it has landed."""
     return settings.forge_merges and bool(state.landings) and not state.parked
 
@@ -76,7 +86,7 @@ def _closing_for(schedule: Schedule, state: TaskState) -> events.Closed | None:
     entry = schedule.graph.entry(state.id)
     if entry and (why := schedule.graph.backlog.left_out.get(entry.id)):
         return events.Closed(task=state.id, how="skipped", reason=why)
-    if (entry and not entry.done) or is_with_the_forge(schedule.settings, state):
+    if (entry and not entry.done) or _is_with_the_forge(schedule.settings, state):
         return None
     reason = "it is ticked in the roadmap" if entry else "it is no longer in the roadmap"
     return events.Closed(task=state.id, how="elsewhere", reason=reason)
