@@ -58,3 +58,12 @@ def test_every_example_of_a_config_is_valid():
     assert examples
     for example in examples:
         config.Config.model_validate(tomllib.loads(example))
+
+
+def test_every_file_that_the_architecture_page_names_exists():
+    root = Path(__file__).parents[1]
+    named = re.findall(
+        r"`(\w+/[\w/]*(?:\.py|/))`", (root / "docs/architecture.md").read_text().partition("## The sidecar")[0]
+    )
+    assert len(named) > 40
+    assert [name for name in named if not (root / "tfdflow" / name).exists() and not (root / name).exists()] == []
