@@ -24,7 +24,7 @@ from tfdflow.rules.scheduler import actions as for_the_scheduler
 from tfdflow.rules.scheduler.decide import WORTH_WAITING, decide
 from tfdflow.rules.scheduler.ending import RunEnding, can_go_on, ending_of, tasks_to_give_up
 from tfdflow.rules.scheduler.following import SourceEdit, follow_the_tip, landings_in_doubt
-from tfdflow.rules.scheduler.reactions import react, take_over
+from tfdflow.rules.scheduler.reactions import after_a_restart, react
 from tfdflow.rules.scheduler.state import BAD_ENVIRONMENT, Halt, Schedule, StepId
 
 
@@ -56,7 +56,7 @@ class Coordinator:
         self._asking: dict[str, StepId] = {}
         self._gate_jobs: dict[str, str] = {}
         self._has_the_lock = False
-        self._next_tick = 0.0
+        self._next_poll = 0.0
 
     def begin(self) -> None:
         self._look_up_pass(self.queue.tip)
@@ -64,7 +64,7 @@ class Coordinator:
             tree = self.world.repository.commits[started.commit].point.tree
             self.queue.gates[tree] = GateRun(tree, started.commit, started.purpose, self.world.clock.now)
             self._follow_gate(tree, started.job)
-        self._carry_out(take_over(self.schedule))
+        self._carry_out(after_a_restart(self.schedule))
 
     def record(self, *news: events.Event) -> None:
         self.world.may_crash()
@@ -104,18 +104,18 @@ class Coordinator:
                 self._carry_out(actions)
             else:
                 break
-        self._tick_while_a_slot_is_held()
+        self._poll_while_a_slot_is_held()
         if can_go_on(schedule) or (not schedule.halt and schedule.claimed):
             return None
         while not schedule.halt and (closings := tasks_to_give_up(self.graph, schedule.claimed)):
             self.record(*closings)
         return ending_of(schedule)
 
-    def _tick_while_a_slot_is_held(self) -> None:
+    def _poll_while_a_slot_is_held(self) -> None:
         """The engine asks the rules five times a second. That matters only while they wait for time itself to pass."""
         now, window = self.world.clock.now, WORTH_WAITING * self.schedule.budget.mean_call_seconds
-        if now >= self._next_tick and self.schedule.slots.waiting and self.queue.due_within(window, now):
-            self._next_tick = now + window / 3
+        if now >= self._next_poll and self.schedule.slots.waiting and self.queue.due_within(window, now):
+            self._next_poll = now + window / 3
             self.world.clock.after(window / 3)
 
     def _follow_the_tip(self) -> None:

@@ -1,6 +1,6 @@
 """The features that join a run. The engine knows none of them by name, and a run loads only those that it can use."""
 
-from tfdflow.engine.followups import Features
+from tfdflow.engine.hooks import Features
 from tfdflow.model.run_settings import RunSettings
 from tfdflow.recovery.assessor import AssessingStep, Assessor
 from tfdflow.triage.decisions import TriageSteps
@@ -14,7 +14,7 @@ def features_of(settings: RunSettings) -> Features:
     features = Features([AssessingStep(), TriageSteps()], [Proposals, Assessor])
     if any(workflow.replying("team") for workflow in settings.workflows.values()):
         features.step_hooks.extend([TeamSteps(), RecordingSteps()])
-        features.follow_ups.insert(0, Deliveries)
+        features.run_hooks.insert(0, Deliveries)
     if settings.forge_merges:
         features.step_hooks.append(PullRequestSteps())
     return features

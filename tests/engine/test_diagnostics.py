@@ -21,6 +21,8 @@ def test_each_decision_is_logged_with_its_cause_and_its_run_task_and_job(worksho
     assert "a slot is free" in causes("start a step", task="1.1.1", job=f"{run}/1.1.1/build.work.1")[0]
     assert len(causes("start a gate", tasks=["1.1.1"])) == 2
     assert causes("give a ruling", task="1.1.1") == ["it was red twice, alone on a green base"]
+    assert causes("start a step", job=f"{run}/1.1.1/build.fix.1")[0].startswith("gate sent the work back")
+    assert any("FAILED BROKEN" in finding for line in lines for finding in line.get("findings", ()))
     assert "ended in unreadable" in causes("park the task", task="1.1.1")[0]
     assert causes("let the task wait", task="1.1.2") == ["needs 1.1.1"]
     assert causes("end the run", status=1) == ["work waits for the operator"]

@@ -27,12 +27,13 @@ def test_a_rule_can_read_what_the_task_changed_and_sound_work_meets_no_objection
         b"x = 1\n",
         None,
     )
+    assert (work.read_before("old.py"), work.read_before("new.py")) == (b"", None)
     assert objections_to(work) == []
 
 
 def test_what_could_not_be_committed_is_objected_to_once(workshop, enter):
     enter(shop := workshop())
     work = work_that_writes(shop, {"new.py": ""})
-    work.state.objections = ["a file is too large", "a file is too large"]
+    work.state.not_committed = ["a file is too large", "a file is too large"]
     work.state.held_back = [HeldBack(commit="", paths=("key.py",), why="key.py holds a secret")]
     assert objections_to(work) == ["a file is too large", "key.py holds a secret"]

@@ -21,7 +21,7 @@ from tfdflow.rules.scheduler import actions
 from tfdflow.rules.scheduler.decide import decide
 from tfdflow.rules.scheduler.ending import can_go_on, ending_of
 from tfdflow.rules.scheduler.following import SourceEdit, follow_the_tip
-from tfdflow.rules.scheduler.reactions import react, take_over
+from tfdflow.rules.scheduler.reactions import after_a_restart, react
 from tfdflow.rules.scheduler.state import Schedule
 from tfdflow.sources.source import identify_by_id
 
@@ -222,7 +222,7 @@ def test_no_task_begins_after_three_were_parked_in_a_row():
 def test_a_task_that_had_begun_before_a_crash_counts_towards_max_tasks_even_with_no_job():
     bench = Bench({"a": "", "b": ""}, "solo", max_tasks=1, base_is_green=False)
     bench.record(events.HeadMoved(task="b", base="tip", head="tip"))
-    bench.act(take_over(bench.schedule))
+    bench.act(after_a_restart(bench.schedule))
     bench.queue.base_is_green = True
     bench.settle()
     assert bench.under_way == ["b build"]

@@ -7,7 +7,7 @@ import structlog
 
 from tfdflow.engine import steps
 from tfdflow.engine.branches import conclude
-from tfdflow.engine.followups import LiveRun
+from tfdflow.engine.hooks import LiveRun
 from tfdflow.model.events import Closed, Parked
 from tfdflow.model.jobs import job_id
 from tfdflow.phases.context import Step

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tfdflow.engine.background import Background
-from tfdflow.engine.followups import LiveRun
+from tfdflow.engine.hooks import LiveRun
 from tfdflow.engine.site import Site
 from tfdflow.gates.runner import Gates
 from tfdflow.jobs.executor import Executor

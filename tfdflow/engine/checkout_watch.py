@@ -2,13 +2,13 @@
 
 from anyio.to_thread import run_sync
 
-from tfdflow.engine.followups import FollowUp, LiveRun
+from tfdflow.engine.hooks import LiveRun, RunHooks
 from tfdflow.model import events
 
 _NAMED = 5
 
 
-class CheckoutWatch(FollowUp):
+class CheckoutWatch(RunHooks):
     def __init__(self, live: LiveRun) -> None:
         super().__init__(live)
         self._edits: set[str] | None = None

@@ -12,7 +12,7 @@ import structlog
 from tfdflow.engine.assembly import assemble
 from tfdflow.engine.background import Background
 from tfdflow.engine.checkout_watch import CheckoutWatch
-from tfdflow.engine.followups import Features, LiveRun
+from tfdflow.engine.hooks import Features, LiveRun
 from tfdflow.engine.loop import Loop
 from tfdflow.engine.notices import Notices
 from tfdflow.engine.open_jobs import open_jobs
@@ -83,9 +83,9 @@ class Coordinator:
             group.start_soon(_hear_signals, live)
             await executor.release_all(stored.run, but=open_jobs(stored))
             live.run.queue.reattach(stored.journal.open_gates())
-            follow_ups = [make(live) for make in (CheckoutWatch, Notices, *self.features.follow_ups)]
+            run_hooks = [make(live) for make in (CheckoutWatch, Notices, *self.features.run_hooks)]
             loop = Loop(
-                live, follow_ups, source_read_at=self.site.read_at, wait=self.wait, show=self.show, redraw=self.redraw
+                live, run_hooks, source_read_at=self.site.read_at, wait=self.wait, show=self.show, redraw=self.redraw
             )
             orders = stored.journal.orders_since(self.orders_after)
             try:
@@ -94,8 +94,8 @@ class Coordinator:
                 live.run.queue.tip.unlock()
             group.cancel_scope.cancel()
         self._record(ending)
-        for follow_up in follow_ups:
-            await follow_up.end(ending.reason)
+        for hooks in run_hooks:
+            await hooks.end(ending.reason)
         self._show_the_rest()
         return ending
 

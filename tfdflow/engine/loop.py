@@ -4,12 +4,10 @@ import shutil
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-import structlog
-
 from tfdflow.engine.actions import Performer
 from tfdflow.engine.following import edit_since, last_read
-from tfdflow.engine.followups import FollowUp, LiveRun
-from tfdflow.engine.reporting import Reporter
+from tfdflow.engine.hooks import LiveRun, RunHooks
+from tfdflow.engine.reporting import Reporter, log_event
 from tfdflow.model import events
 from tfdflow.rules.queue.decide import decide as decide_for_the_queue
 from tfdflow.rules.queue.results import time_passed
@@ -17,11 +15,11 @@ from tfdflow.rules.scheduler.actions import SchedulerAction
 from tfdflow.rules.scheduler.decide import decide
 from tfdflow.rules.scheduler.ending import RunEnding, can_go_on, ending_of, tasks_to_give_up, unfinished_tasks
 from tfdflow.rules.scheduler.following import follow_the_tip, landings_in_doubt
-from tfdflow.rules.scheduler.reactions import outage_changed, react, take_over
+from tfdflow.rules.scheduler.reactions import after_a_restart, outage_changed, react
 from tfdflow.rules.scheduler.state import BAD_ENVIRONMENT, Halt
 from tfdflow.sidecar import pauses, tasks
 
-TICK_SECONDS = 0.2
+POLL_SECONDS = 0.2
 """How often the journal is read for the operator's commands."""
 LOOK_AROUND_SECONDS = 5
 FETCH_SECONDS = 60
@@ -29,14 +27,12 @@ FETCH_SECONDS = 60
 FULL_DISK_BYTES = 50_000_000
 _AT_A_STANDSTILL = ("parked", "approval", "blocked", "waiting")
 
-log = structlog.get_logger()
-
 
 class Loop:
     def __init__(
         self,
         live: LiveRun,
-        follow_ups: Sequence[FollowUp],
+        run_hooks: Sequence[RunHooks],
         *,
         source_read_at: float,
         wait: bool,
@@ -48,7 +44,7 @@ class Loop:
         self._stored = live.stored
         self._schedule = live.schedule
         self._background = live.background
-        self._follow_ups = follow_ups
+        self._run_hooks = run_hooks
         self._wait = wait
         self._show = show
         self._redraw = redraw
@@ -60,22 +56,22 @@ class Loop:
 
     async def drive(self, orders: Iterable[events.OperatorAsked]) -> RunEnding:
         """Returns when nothing more can be done. `orders` were given while the coordinator was starting."""
-        self._carry_out(take_over(self._schedule))
+        self._carry_out(after_a_restart(self._schedule))
         for order in orders:
             self._carry_out(react(self._schedule, order, time.time()))
         self._follow_the_tip()
-        for follow_up in self._follow_ups:
-            follow_up.begin()
-        next_tick = 0.0
+        for hooks in self._run_hooks:
+            hooks.begin()
+        next_poll = 0.0
         while True:
-            if time.monotonic() >= next_tick:
-                next_tick = time.monotonic() + TICK_SECONDS
-                self._tick()
+            if time.monotonic() >= next_poll:
+                next_poll = time.monotonic() + POLL_SECONDS
+                self._poll()
             self._settle()
             if self._is_over():
                 return self._end()
             if not self._stored.news:
-                await self._background.sleep(next_tick - time.monotonic())
+                await self._background.sleep(next_poll - time.monotonic())
 
     def _settle(self) -> None:
         """The rules decide only once they have seen all that has happened, so they never act on an old state."""
@@ -96,7 +92,7 @@ class Loop:
                 self._carry_out(actions)
             else:
                 break
-        if a_task_came_to_rest:  # any other status can wait for the next tick
+        if a_task_came_to_rest:  # any other status can wait for the next poll
             self._reporter.publish()
 
     def _carry_out(self, actions: Iterable[SchedulerAction]) -> None:
@@ -104,13 +100,11 @@ class Loop:
             self._performer.carry_out(action)
 
     def _pass_round(self, event: events.Event) -> None:
-        if words := event.describe().partition("\n")[0]:
-            facts = {"task": event.task, "job": getattr(event, "job", "")}
-            log.info(type(event).__name__, **{name: value for name, value in facts.items() if value}, text=words)
+        log_event(event)
         self._show(event)
         self._carry_out(react(self._schedule, event, time.time()))
-        for follow_up in self._follow_ups:
-            follow_up.observe(event)
+        for hooks in self._run_hooks:
+            hooks.observe(event)
 
     def _notice_trouble(self) -> None:
         schedule, tip = self._schedule, self._run.queue.tip
@@ -133,7 +127,7 @@ class Loop:
             entries = {task: graph.entry(task) for task, state in graph.states.items() if state.is_open}
             tasks.retitle(self._stored.database, run.id, {task: now.title for task, now in entries.items() if now})
 
-    def _tick(self) -> None:
+    def _poll(self) -> None:
         """Look at what other processes can change."""
         schedule, stored, now = self._schedule, self._stored, time.monotonic()
         stored.catch_up()
@@ -147,8 +141,8 @@ class Loop:
             schedule.look_at_the_tip()
         if now - self._looked_around > LOOK_AROUND_SECONDS:
             self._looked_around = now
-            for follow_up in self._follow_ups:
-                follow_up.look_around()
+            for hooks in self._run_hooks:
+                hooks.look_around()
         self._redraw()
         self._reporter.publish()
 
@@ -159,7 +153,7 @@ class Loop:
         if schedule.halt:
             return True
         self._reporter.publish()
-        if any(follow_up.add_last_tasks() for follow_up in self._follow_ups) or self._waits_for_another_run():
+        if any(hooks.add_last_tasks() for hooks in self._run_hooks) or self._waits_for_another_run():
             return False
         if self._wait:  # what needs a task that the operator set aside would keep the run waiting for ever
             self._give_up_tasks(claimed={})

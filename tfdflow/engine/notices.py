@@ -6,7 +6,7 @@ import time
 from anyio.to_thread import run_sync
 
 from tfdflow.engine.branches import keep_branch
-from tfdflow.engine.followups import FollowUp
+from tfdflow.engine.hooks import RunHooks
 from tfdflow.jobs.processes import Command
 from tfdflow.model import events
 from tfdflow.model.text import printable
@@ -14,7 +14,7 @@ from tfdflow.model.text import printable
 NOTIFY_SECONDS = 30
 
 
-class Notices(FollowUp):
+class Notices(RunHooks):
     def observe(self, event: events.Event) -> None:
         if not (state := self.stored.states.get(event.task)):
             return

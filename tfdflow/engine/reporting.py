@@ -1,12 +1,15 @@
-"""Keeping the statuses that reports read up to date."""
+"""Keeping the statuses that reports read up to date, and the log of what happens."""
 
 import structlog
 
+from tfdflow.model.events import Event
 from tfdflow.model.status import TaskStatus
 from tfdflow.rules.scheduler.state import Schedule
 from tfdflow.rules.status import status_of
 from tfdflow.sidecar import tasks
 from tfdflow.sidecar.stored_run import StoredRun
+
+_LOGGED_CHARACTERS = 1000
 
 log = structlog.get_logger()
 
@@ -33,3 +36,11 @@ class Reporter:
         if schedule.refusal and schedule.refusal != self._refusal:
             log.info("start no more", cause=schedule.refusal)
         self._refusal = schedule.refusal
+
+
+def log_event(event: Event) -> None:
+    """The journal has all of it. This puts its words between the decisions that led to it and came of it."""
+    if words := event.describe().partition("\n")[0]:
+        findings = [finding.text[:_LOGGED_CHARACTERS] for finding in getattr(event, "findings", ())]
+        facts = {"task": event.task, "job": getattr(event, "job", ""), "findings": findings}
+        log.info(type(event).__name__, text=words, **{name: value for name, value in facts.items() if value})

@@ -30,9 +30,13 @@ class WorkToGate:
         """A file as the task leaves it, or None if there is none."""
         return self.clone.git.read(self.state.head, path) if self.state.head else None
 
+    def read_before(self, path: str) -> bytes | None:
+        """A file as it was on the commit that the task built on, or None if there was none."""
+        return self.clone.git.read(self.state.base, path) if self.state.base else None
+
 
 def edits_that_could_not_be_committed(work: WorkToGate) -> Iterable[str]:
-    return work.state.objections
+    return work.state.not_committed
 
 
 def files_that_are_held_back(work: WorkToGate) -> Iterable[str]:

@@ -145,9 +145,7 @@ def _take_goal(launch: PreparedRun, goal: str, revisions: str | None) -> None:
 def _take_roadmap(launch: PreparedRun, asked: Sequence[str], database: Database) -> None:
     roadmap, settings = launch.site.tip.backlog, launch.settings
     if not roadmap.tasks:
-        raise UserError(
-            f"{settings.config.roadmap} has no tasks", "Write each as a checkbox: `- [ ] 1.1.1. Add a cache.`"
-        )
+        raise UserError(f"{settings.config.roadmap} has no tasks", roadmap.advice_if_empty)
     earlier = EarlierWork(launch.site, database, settings.scope, roadmap)
     names = launch.names = earlier.names
     claimed = Claims(database, settings.scope, launch.id).of_others().keys()

@@ -81,7 +81,7 @@ class Followed:
 @dataclass(frozen=True)
 class Backlog:
     form: str
-    """What kind of list it was read from, for `tfdflow roadmap` to show."""
+    """What kind of list it was read from, for `tfdflow roadmap --json`."""
     files: Mapping[str, bytes] = field(repr=False)
     """The files that hold it, by their path in the repository. They land with each task."""
     tasks: dict[str, ListedTask] = field(repr=False)
@@ -91,6 +91,7 @@ class Backlog:
     """The problems that were found in reading it. Cycles are not among them, since a tick can end one."""
     runs_in_file_order: bool = False
     """Each task also waits for the one above it. `dependencies` has those edges already."""
+    advice_if_empty: str = "Add a task to it."
 
     @classmethod
     def of(cls, form: str, files: Mapping[str, bytes], tasks: Sequence[ListedTask]) -> Backlog:

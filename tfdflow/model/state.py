@@ -77,7 +77,7 @@ class TaskState:
     """The merge that left them so. Its first parent is the task's own side."""
     one_sided: set[str] = field(default_factory=set)
     """Files in which a conflict was settled by losing one side, which the operator must approve."""
-    objections: list[str] = field(default_factory=list)
+    not_committed: list[str] = field(default_factory=list)
     """What builders left that could not be committed, until it is sent back to them."""
     held_back: list[HeldBack] = field(default_factory=list)
     repairing: set[str] = field(default_factory=set)
@@ -184,7 +184,7 @@ class TaskState:
                 self.repairing.update(event.conflicts)
                 self.answered.update(event.answered)
                 if event.objected:
-                    self.objections = []
+                    self.not_committed = []
             case events.Reset():
                 self._clear(self._from(event.nodes))
                 self.assumed = {}
@@ -228,7 +228,7 @@ class TaskState:
                 self._unpark()
                 self.base, self.head, self.changed = event.base, event.head, set(event.changed)
                 self.conflicts, self.fixes, self.version = (), self.fixes + 1, self.version + 1
-                self.one_sided, self.objections, self.held_back = set(), [], list(event.held_back)
+                self.one_sided, self.not_committed, self.held_back = set(), [], list(event.held_back)
                 built = self.workflow.builders[-1:]
                 self._clear(self._from(built) - {*built, *self.workflow.item_reviews})
                 if event.finished and built:
@@ -267,7 +267,7 @@ class TaskState:
             self.head = event.head
             self.changed.update(event.outcome.changed)
             self.one_sided = self.one_sided.difference(event.outcome.changed).union(event.one_sided)
-            self.objections += event.outcome.objections
+            self.not_committed += event.outcome.objections
             if event.outcome.held_back is not None:
                 others = [held for held in self.held_back if held not in started.held_back]
                 self.held_back = [*others, *event.outcome.held_back]

@@ -5,7 +5,7 @@ import time
 
 from anyio.to_thread import run_sync
 
-from tfdflow.engine.followups import FollowUp
+from tfdflow.engine.hooks import RunHooks
 from tfdflow.model import events
 from tfdflow.model.changes import Point
 from tfdflow.model.state import TaskState
@@ -51,7 +51,7 @@ class AssessingStep(StepHooks):
             instructions.check = None
 
 
-class Assessor(FollowUp):
+class Assessor(RunHooks):
     def begin(self) -> None:
         """Do what a crash cut short, or what the operator's decisions on a stopped run call for."""
         self._close_the_needless()

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 
-from tfdflow.engine.followups import FollowUp, LiveRun
+from tfdflow.engine.hooks import LiveRun, RunHooks
 from tfdflow.model import events
 from tfdflow.model.replies import Proposal
 from tfdflow.model.state import TaskState
@@ -27,7 +27,7 @@ def _key(title: str) -> str:
     return hashlib.sha256(" ".join(words).encode()).hexdigest()[:8]
 
 
-class Proposals(FollowUp):
+class Proposals(RunHooks):
     def __init__(self, live: LiveRun) -> None:
         super().__init__(live)
         self._database = live.stored.database
@@ -123,7 +123,8 @@ class Proposals(FollowUp):
         text = f"The roadmap is {self.run.config.roadmap}. It may gain at most {room} more tasks and addenda."
         for row in due:
             details = row.text[: _PROMPT_CHARACTERS // len(due)]
-            text += f"\n\nProposal {row.key}, from task {row.task} (step {row.step}): {row.title}\n{details}"
+            source = f"task {row.task} (step {row.step})" if row.step else f"task {row.task}"
+            text += f"\n\nProposal {row.key}, from {source}: {row.title}\n{details}"
         variables = {PROPOSALS: json.dumps([row.key for row in due]), ROOM: str(room)}
         title = "Add follow-up work to the roadmap"
         spec = events.Task(id=task, title=title, workflow=WORKFLOW, origin="host", text=text, variables=variables)

@@ -57,7 +57,7 @@ def roadmap_text(roadmap: Backlog, name: str) -> str:
 
 def _summary(roadmap: Backlog, name: str, still_open: int) -> str:
     if not roadmap.tasks:
-        return f"{name}: no tasks. A task is a list item with a checkbox, such as `- [ ] 1.1.1. Add a cache.`"
+        return f"{name}: no tasks. {roadmap.advice_if_empty}"
     order = f" A {roadmap.form} list runs in file order." if roadmap.runs_in_file_order else ""
     total = len(roadmap.tasks)
     return f"{name}: {count(total, 'task')}, {total - still_open:,} done, {still_open:,} open.{order}"

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from tfdflow.engine.followups import FollowUp
+from tfdflow.engine.hooks import RunHooks
 from tfdflow.model import events
 from tfdflow.model.changes import Change
 from tfdflow.model.replies import FIX
@@ -35,7 +35,7 @@ class RecordingSteps(StepHooks):
         return replace(change, derived=files)
 
 
-class Deliveries(FollowUp):
+class Deliveries(RunHooks):
     def observe(self, event: events.Event) -> None:
         if isinstance(event, events.Landed):
             self._start_record(event.task)

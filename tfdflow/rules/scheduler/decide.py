@@ -171,6 +171,8 @@ def _start_call(schedule: Schedule, step: StepId, now: float) -> StartStep | Non
         budget.begun.add(step.task)
     _note_call(schedule, step)
     why = f"a slot is free, and it is first in line with {schedule.graph.remaining(step.task)} on its longest path"
+    if refusers := state.sent_back_to(step.node):
+        why = f"{' and '.join(refusers)} sent the work back; {why}"
     needs_a_claim = state.spec.is_listed and not state.started
     return StartStep(step, why, choice, schedule.waiting.pop(step), needs_a_claim)
 

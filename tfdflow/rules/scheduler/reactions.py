@@ -47,7 +47,7 @@ def react(schedule: Schedule, event: events.Event, now: float) -> Actions:
     return []
 
 
-def take_over(schedule: Schedule) -> Actions:
+def after_a_restart(schedule: Schedule) -> Actions:
     """For a new coordinator: whatever the last one would have done about the events that are in the journal."""
     actions: Actions = []
     for state in schedule.graph.states.values():

@@ -110,6 +110,7 @@ def parse_roadmap(data: bytes, name: str) -> Roadmap:
         dependencies=Dependencies(reader.tasks, edges.waits),
         defects=(*reader.problems, *edges.problems),
         runs_in_file_order=reader.entries.form != "dotted",
+        advice_if_empty="A task is a list item with a checkbox, such as `- [ ] 1.1.1. Add a cache.`",
         _reader=reader,
     )
 

@@ -1,4 +1,4 @@
-"""How a feature follows a run, to do work of its own in answer to it. `tfdflow/features.py` lists those that do."""
+"""How a feature follows a run, to do work of its own in answer. `tfdflow/features.py` lists those that do."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class LiveRun:
     processes: Processes
 
 
-class FollowUp:
+class RunHooks:
     """The coordinator's loop calls these one at a time. An event that one records is passed round after it returns.
 
     To have an agent do something, record a `TaskAdded` whose origin is "host". Anything slow goes to the background.
@@ -54,4 +54,4 @@ class FollowUp:
 @dataclass(frozen=True)
 class Features:
     step_hooks: list[StepHooks]
-    follow_ups: list[Callable[[LiveRun], FollowUp]]
+    run_hooks: list[Callable[[LiveRun], RunHooks]]
