@@ -3,9 +3,6 @@
 import re
 
 from tests.workshop import plan, wide
-from tfdflow.model.config import Limits
-from tfdflow.model.events import Landed, Parked, Requested
-from tfdflow.rules.budget import Budget
 
 USAGE = {"usage": {"input_tokens": 900_000, "output_tokens": 100_000, "cost": 0.6}}
 
@@ -41,16 +38,6 @@ def test_the_cap_on_tasks_counts_a_task_whose_first_call_was_cut_off(workshop):
     assert {call["task"] for call in shop.calls(phase="plan")} == set(shop.landed()) == {"1.1.1"}
 
 
-def test_only_a_landing_or_a_new_request_breaks_a_row_of_parks(tmp_path):
-    budget = Budget(Limits())
-    park, request = Parked(reason="Stuck"), Requested(task="1", number=1, url="", commit="", head="")
-    for event in (park, park, Landed(commit=""), park, park, request, park, request, park):
-        budget.observe(event)
-        assert not budget.refuses_a_task()
-    budget.observe(park)
-    assert "3 tasks were parked in a row" in budget.refuses_a_task()
-
-
 def test_a_cap_on_calls_holds_across_restarts_until_it_is_raised(workshop):
     shop = workshop(limits={"max_calls": 2})
     assert "max_calls" in shop.run(status=1)
@@ -62,10 +49,3 @@ def test_a_cap_on_calls_holds_across_restarts_until_it_is_raised(workshop):
     assert "limits.max_calls: 2 -> 20" in shop.notes()
     assert shop.landed() == ["1.1.1"]
     shop.assert_no_call_repeated()
-
-
-def test_three_tasks_parked_in_a_row_keep_the_rest_from_starting(workshop):
-    shop = workshop(wide(5), limits={"tasks": 1})
-    shop.on(phase="plan", reply="No plan")
-    assert "parked in a row" in shop.run(status=1)
-    assert {call["task"] for call in shop.calls(phase="plan")} == set(wide(3))

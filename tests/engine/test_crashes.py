@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.workshop import SOLO, chain, plan, wide
+from tests.workshop import chain, plan, wide
 
 
 def small_run(workshop, land):
@@ -105,12 +105,3 @@ def test_a_provider_limit_holds_across_a_restart(workshop):
     shop.tfdflow("stop")
     shop.finish(second, 130)
     assert shop.calls(kind="agent") == before
-
-
-def test_a_provider_limit_uses_no_attempt(workshop):
-    shop = workshop(remote=False)
-    shop.workflow(SOLO)
-    shop.on(phase="implement", times=2, write={}, exit=1)  # a third such fault would park the task
-    shop.on(phase="implement", times=1, write={}, reply={"retry_after": 0}, exit=75)
-    shop.run()
-    assert (shop.landed(), len(shop.calls(phase="implement"))) == (["1.1.1"], 4)

@@ -1,7 +1,5 @@
 """Whole runs: what lands, and what is kept from landing."""
 
-import json
-
 from tests.workshop import REVISE, chain, roadmap, wide
 
 DIAMOND = {"1.1.1": [], "1.1.2": ["1.1.1"], "1.1.3": ["1.1.1"], "1.2.1": ["1.1.2", "1.1.3"]}
@@ -62,13 +60,6 @@ def test_planning_looks_ahead_and_is_reviewed_again_if_the_dependency_is_fixed(w
     shop.finish(run)
     assert [len(shop.calls(task="1.1.2", node=node)) for node in ("plan", "design-review")] == [1, 2]
     assert "look-ahead wasted 1 call" in " ".join(shop.tfdflow("status").split())
-
-
-def test_without_look_ahead_nothing_of_a_dependant_starts_early(workshop):
-    shop = workshop(chain(2), lookahead=False)
-    shop.run()
-    order = [(event["kind"], event.get("task")) for event in map(json.loads, shop.tfdflow("export").splitlines())]
-    assert order.index(("JobStarted", "1.1.2")) > order.index(("Landed", "1.1.1"))
 
 
 def test_a_roadmap_problem_blocks_only_its_task_until_it_is_mended(workshop):

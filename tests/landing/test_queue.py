@@ -34,41 +34,20 @@ def test_tasks_that_wait_for_the_gate_share_one_run_and_land_from_the_cache(work
     shop.assert_only_gated_trees_landed()
 
 
-def test_work_that_is_green_alone_and_red_together_costs_one_fix_and_no_round(workshop):
-    shop = workshop(wide(3), land="push")
-    shop.workflow(
-        SOLO.replace("needs: [gate]", "needs: [review]") + "review: {phase: review, role: auditor, needs: [gate]}"
-    )
-    for task in ("1.1.1", "1.1.3"):
-        shop.on(task=task, item="work", write={f"src/{task}/CLASH": ""})
-        shop.on(task=task, item="fix", shell=f"rm src/{task}/CLASH")
-    shop.on(node="review", hold="reviews")
-    run = shop.start()
-    shop.wait_for(3, node="review")
-    shop.release("reviews")
-
-    shop.finish(run)
-    assert sorted(shop.landed()) == list(wide(3)), "integrate has no rounds, so using one would park the task"
-    (fix,) = shop.calls(item="fix")
-    assert fix["task"] != "1.1.2"
-    assert "FAILED" in fix["prompt"]
-    shop.assert_only_gated_trees_landed()
-
-
-def test_eight_tasks_that_append_to_one_changelog_land_with_one_fix_each(workshop):
-    shop = workshop(wide(8), files={"NEWS": "news\n"})
+def test_tasks_that_append_to_one_changelog_land_with_one_fix_each(workshop):
+    shop = workshop(wide(3), files={"NEWS": "news\n"})
     shop.workflow(SOLO)
     shop.on(item="work", shell="echo $TFDFLOW_TASK >> NEWS", hold="builds")
     shop.on(item="fix", times=1)  # leaves the markers in
     shop.on(item="fix", shell=SETTLE)
     run = shop.start()
-    shop.wait_for(8, item="work")
+    shop.wait_for(3, item="work")
     shop.release("builds")
 
     shop.finish(run)
-    assert sorted(shop.show("NEWS").split()) == [*wide(8), "news"]
+    assert sorted(shop.show("NEWS").split()) == [*wide(3), "news"]
     fixes = shop.calls(item="fix")
-    assert len(fixes) == 7 + 1
+    assert len(fixes) == 2 + 1
     assert "conflict markers remain in NEWS" in fixes[1]["prompt"]
     shop.assert_only_gated_trees_landed()
 

@@ -105,6 +105,7 @@ def test_dependants_stack_on_open_requests_and_follow_their_fixes_and_merges(on_
     shop.assert_only_gated_trees_landed()
 
 
+@pytest.mark.sweep
 def test_the_config_merges_only_green_unprotected_requests_and_never_two_that_clash(on_forge):
     shop, forge = on_forge(wide(2), merge="squash")
     shop.on(task="1.1.1", item="work", write={"src/1.1.1/CLASH": ""})
@@ -131,6 +132,7 @@ def test_the_config_merges_only_green_unprotected_requests_and_never_two_that_cl
     shop.assert_only_gated_trees_landed()
 
 
+@pytest.mark.sweep
 def test_a_persons_push_is_kept_a_check_that_stays_red_parks_and_so_does_a_closed_request(on_forge):
     shop, forge = on_forge(wide(2))
     shop.run(status=1)

@@ -8,7 +8,7 @@ from tfdflow.model import events
 from tfdflow.model.backlog import Backlog, ListedTask
 from tfdflow.model.calls import Answer, Fault, Usage
 from tfdflow.model.changes import Change, Point
-from tfdflow.model.config import Config
+from tfdflow.model.config import Config, Limits
 from tfdflow.model.graph import TaskGraph
 from tfdflow.model.jobs import Outcome
 from tfdflow.model.run_settings import RunSettings
@@ -284,3 +284,13 @@ def test_a_dependency_that_a_planner_finds_is_waited_for():
     assert bench.under_way == ["b gate"]
     bench.land("b")
     assert bench.under_way == ["a plan", "b audit"]
+
+
+def test_only_a_landing_or_a_new_request_breaks_a_row_of_parks():
+    budget = Budget(Limits())
+    park, request = events.Parked(reason="Stuck"), events.Requested(task="1", number=1, url="", commit="", head="")
+    for event in (park, park, events.Landed(commit=""), park, park, request, park, request, park):
+        budget.observe(event)
+        assert not budget.refuses_a_task()
+    budget.observe(park)
+    assert "3 tasks were parked in a row" in budget.refuses_a_task()

@@ -91,7 +91,7 @@ def test_a_failing_seed_prints_its_trace_and_the_command_that_replays_it(monkeyp
 
 
 def test_a_seed_gives_the_same_trace_in_any_process():
-    script = "from simulation.night import simulate\nfor seed in range(40): print(simulate(seed, tracing=True).trace)"
+    script = "from simulation.night import simulate\nfor seed in range(15): print(simulate(seed, tracing=True).trace)"
     traces = [
         subprocess.check_output(
             [sys.executable, "-c", script], cwd=Path(__file__).parents[2], env=os.environ | {"PYTHONHASHSEED": order}

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from bench.journals import make_large_journal
 from tests.web.support import MARKUP, Page, Served, refusal
 from tfdflow.sidecar import journal, runs
@@ -100,6 +102,7 @@ def test_a_dead_run_that_lands_nothing_shows_its_findings_and_offers_to_resume(w
     assert "The lock is never released" in shop.tfdflow("report")
 
 
+@pytest.mark.sweep
 def test_a_run_of_2000_tasks_comes_in_bounded_pages(workshop):
     shop = workshop(remote=False)
     make_large_journal(shop.repo, 18_000)
