@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from simulation.scenario import Scenario
 from tfdflow.model.backlog import Backlog, Followed, ListedTask, NewTask
 from tfdflow.model.changes import Change, Obstacle, Point
-from tfdflow.sources.source import ReadFile, identify_by_id
+from tfdflow.sources.source import identify_by_id
 
 SHARED_FILE = "NEWS"
 
@@ -31,10 +31,7 @@ class Commit:
 
 
 class ListInMemory:
-    """A source of tasks that is kept in no file."""
-
-    def read(self, read_file: ReadFile, like: Backlog | None = None) -> Backlog:
-        raise NotImplementedError("each commit of the simulation has its backlog already")
+    """The edits of a `TaskSource`, on a list that is kept in no file: each commit holds its backlog."""
 
     def identify(self, old: Backlog, new: Backlog) -> dict[str, Followed]:
         return identify_by_id(old, new)

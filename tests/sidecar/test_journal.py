@@ -28,7 +28,6 @@ def test_events_are_read_by_kind(first, second):
     landings = [events.Landed(task="b", commit="1"), events.Landed(task="a", commit="2")]
     first.append(started("a"), *landings)
     second.append(events.Landed(task="c", commit="3"))
-    assert first.of_kind(events.Landed) == landings
     assert first.tasks_with(events.Landed) == ["b", "a"]
     last = first.last(events.Landed)
     assert (last.seq, last.event) == (3, landings[1])

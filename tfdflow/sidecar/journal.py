@@ -66,10 +66,6 @@ class Journal:
                    WHERE run = ? AND task = ? AND kind = coalesce(?, kind) ORDER BY seq"""
         return self.database.select(_recorded, query, self.run, task, None if kind is Event else kind.__name__)
 
-    def of_kind[E: Event](self, kind: type[E]) -> list[E]:
-        query = "SELECT body FROM events INDEXED BY events_by_kind WHERE kind = ? AND run = ? ORDER BY seq"
-        return self.database.select(kind.model_validate_json, query, kind.__name__, self.run)
-
     def last[E: Event](self, kind: type[E]) -> Recorded[E] | None:
         query = """SELECT seq, at, kind, body FROM events INDEXED BY events_by_kind
                    WHERE kind = ? AND run = ? ORDER BY seq DESC LIMIT 1"""

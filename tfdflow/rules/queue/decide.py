@@ -56,7 +56,7 @@ def decide(queue: Queue, now: float) -> Actions:
 def _wind_down(queue: Queue) -> Actions:
     running = [gate for gate in queue.gates.values() if not gate.is_cancelled]
     actions: Actions = [_cancel(queue, gate, "the run cannot go on") for gate in running]
-    if queue.lock.startswith("held"):
+    if queue.has_the_lock:
         queue.lock = "free"
         actions.append(ReleaseLock())
     return actions
@@ -65,7 +65,7 @@ def _wind_down(queue: Queue) -> Actions:
 def _check_the_base(queue: Queue, now: float) -> Actions:
     tree = queue.tip.tree
     if tree in queue.passed:
-        if not queue.lock.startswith("held"):
+        if not queue.has_the_lock:
             return _take_the_lock(queue, "the base is green, and is to be published")
         queue.base_in_doubt, queue.base_is_green = False, True
         return _move_the_ref(queue, {}, "the base is green")
@@ -127,7 +127,7 @@ def _use_earlier_passes(queue: Queue, stack: Stack[Change]) -> Actions:
             ruling = Ruling("green", queue.passed[top.tree], top.commit)
             return [rule(queue, entry, ruling, "this tree has passed before") for entry in checks]
         if all(entry.wants == "land" for entry in part):
-            if not queue.lock.startswith("held"):
+            if not queue.has_the_lock:
                 return _take_the_lock(queue, "a green stack is ready to land")
             return _move_the_ref(queue, {e.task: stack.points[e.change] for e in part}, "its exact tree has passed")
     return []
@@ -271,7 +271,7 @@ def _take_the_lock(queue: Queue, why: str) -> Actions:
 
 
 def _release_the_lock(queue: Queue) -> Actions:
-    if not queue.lock.startswith("held") or any(gate.purpose == "land" for gate in queue.gates.values()):
+    if not queue.has_the_lock or any(gate.purpose == "land" for gate in queue.gates.values()):
         return []
     queue.lock = "free"
     return [ReleaseLock()]

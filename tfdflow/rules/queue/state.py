@@ -98,6 +98,10 @@ class Queue:
     def is_busy(self) -> bool:
         return self.waits_for_git or bool(self.gates)
 
+    @property
+    def has_the_lock(self) -> bool:
+        return self.lock in ("held", "held since the fetch")
+
     def ask(self, change: Change, wants: Literal["check", "land"], priority: int, now: float) -> None:
         """Have a change gated or landed. If it has a seat and is still the same work, it keeps its place."""
         entry = self.entries.get(change.task)
